@@ -1,0 +1,1 @@
+"""Times nearwise beside its peers and checks the answers. Run `python -m bench --help`."""
