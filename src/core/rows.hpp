@@ -1,0 +1,51 @@
+// Reading rows of any type and layout. Nothing else looks at the type tag.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+
+#include "core/buffer.hpp"
+#include "nearwise/matrix.hpp"
+
+namespace nearwise {
+
+/// Rows are counted in 32 bits wherever many are listed; kMaxRows allows that.
+using RowNumber = std::uint32_t;
+
+/// A user's matrix.
+struct Rows : MatrixView {
+  const char* role = "items";  ///< What error messages call it.
+  bool checked = false;        ///< Whether every value is known to be valid.
+
+  /// Rows in scratch memory are this long, and end in zeros, so that kernels read whole vectors.
+  [[nodiscard]] std::size_t padded_columns() const noexcept { return round_up(columns, 16); }
+
+  /// Whether each row can be read where it lies, as an array of T.
+  template <class T>
+  [[nodiscard]] bool holds() const noexcept {
+    return type == type_of<T>() && column_stride == sizeof(T) && byte_order == std::endian::native &&
+           (reinterpret_cast<std::uintptr_t>(data) | static_cast<std::uintptr_t>(row_stride)) % sizeof(T) == 0;
+  }
+
+  /// Starts a row on its way from memory. The hardware takes over on long rows.
+  void prefetch(std::size_t index) const noexcept {
+    constexpr std::ptrdiff_t kMostBytes = 1024;
+    const std::ptrdiff_t bytes = static_cast<std::ptrdiff_t>(columns) * column_stride;
+    const std::byte* first = row(index);
+    for (std::ptrdiff_t at = 0; at < bytes && at < kMostBytes; at += kCacheLine) __builtin_prefetch(first + at);
+  }
+};
+
+/// Throws an InputError if the shape is past the limits.
+Rows accept_rows(const MatrixView& matrix, const char* role);
+
+/// Copies `count` values of a row, from column `first`, side by side and in this machine's byte order.
+void copy_values(const MatrixView& matrix, std::size_t row, std::size_t first, std::size_t count, std::byte* out);
+
+/// Writes `padded_columns()` values, exactly for double and rounded for float. An integer beyond 2^53 becomes NaN.
+void load_row(const Rows& rows, std::size_t row, double* out);
+void load_row(const Rows& rows, std::size_t row, float* out);
+
+/// Throws an InputError that names the first invalid value, wherever a thread happened to meet one.
+[[noreturn]] void refuse_values(const Rows& rows);
+
+}  // namespace nearwise

@@ -1,0 +1,177 @@
+#include "core/score.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/score.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "core/mask_bits-inl.hpp"
+#include "core/pair_sums-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace nearwise::HWY_NAMESPACE {
+namespace {
+
+using Doubles = Lanes<double>;
+using Vector = hn::Vec<Doubles::Tag>;
+constexpr std::size_t kStride = Scorer::kMostRows;
+
+/// Below this, a sum of squared differences may have lost terms to underflow.
+constexpr double kLeastDistanceSquared = 0x1p-900;
+
+HWY_INLINE Vector cosine_of(Vector product, Vector query_squares, Vector row_squares) {
+  const Doubles::Tag d;
+  const Vector squares = hn::Mul(query_squares, row_squares);
+  const Vector cosine = hn::Div(product, hn::Sqrt(squares));
+  return hn::IfThenZeroElse(hn::Eq(squares, hn::Zero(d)), hn::Min(hn::Max(cosine, hn::Set(d, -1)), hn::Set(d, 1)));
+}
+
+/// The key of a pair whose plain sums overflowed, underflowed or met an invalid value.
+HWY_NOINLINE double careful_key(const Scoring& scoring, PreparedRow query, std::size_t row, Buffer<double>& scratch) {
+  const std::size_t length = scoring.items.padded_columns();
+  scratch.grow(2 * length);
+  double* values = scratch.data();
+  const PreparedRow item = prepare_row(scoring.items, scoring.metric, row, values);
+
+  if (is_angular(scoring.metric)) {
+    const Doubles::Tag d;
+    const double product = dot_product(query.values, values, length);
+    return hn::GetLane(cosine_of(hn::Set(d, product), hn::Set(d, query.squares), hn::Set(d, item.squares)));
+  }
+  if (scoring.metric == Metric::dot) {
+    double* scaled_query = values + length;
+    std::copy_n(query.values, length, scaled_query);
+    const int exponent = rescale_row(values, length) + rescale_row(scaled_query, length);
+    return std::ldexp(dot_product(scaled_query, values, length), exponent);
+  }
+  for (std::size_t column = 0; column < length; ++column) values[column] -= query.values[column];
+  const double largest = largest_size(values, length);
+  if (largest == 0 || std::isinf(largest)) return -largest;
+  const int exponent = rescale_row(values, length);
+  return -std::ldexp(std::sqrt(dot_product(values, values, length)), exponent);
+}
+
+/// One call of Scorer::score.
+class Block {
+ public:
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `squares_` is written before it is read
+  Block(const Scoring& scoring, std::span<const PreparedRow> queries, std::span<const RowNumber> rows, double* keys,
+        Buffer<double>& scratch)
+      : scoring_(scoring), items_(scoring.items), queries_(queries), rows_(rows), keys_(keys), scratch_(scratch) {
+    for (std::size_t q = 0; q < queries.size(); ++q) query_values_[q] = queries[q].values;
+  }
+
+  void run() {
+    // Converting float32 once beats converting it again for each tile of queries.
+    const bool in_place = scoring_.metric != Metric::pearson;
+    if (in_place && items_.holds<float>() && queries_.size() <= Doubles::kTileQueries) {
+      sum<float, true>();
+    } else if (in_place && items_.holds<double>()) {
+      sum<double, true>();
+      squares_may_underflow_ = true;
+    } else {
+      sum<double, false>();
+    }
+    for (std::size_t q = 0; q < queries_.size(); ++q) {
+      switch (scoring_.metric) {
+        case Metric::dot: finish<Metric::dot>(q); break;
+        case Metric::euclidean: finish<Metric::euclidean>(q); break;
+        default: finish<Metric::cosine>(q);
+      }
+    }
+  }
+
+ private:
+  template <class Stored, bool kInPlace>
+  void sum() {
+    constexpr std::size_t kAhead = 2 * kRowGroup;
+    const std::size_t count = rows_.size();
+    const std::size_t length = items_.padded_columns();
+    if (!kInPlace) scratch_.grow(kRowGroup * length);
+    for (std::size_t i = 0; i < std::min(kAhead, count); ++i) items_.prefetch(rows_[i]);
+
+    for (std::size_t first = 0; first < count; first += kRowGroup) {
+      const Stored* group[kRowGroup];
+      for (std::size_t r = 0, at = first; r < kRowGroup; ++r, ++at) {
+        if (at + kAhead < count) items_.prefetch(rows_[at + kAhead]);
+        if (at >= count) {
+          group[r] = group[0];
+          squares_[at] = 0;
+        } else if constexpr (kInPlace) {
+          group[r] = reinterpret_cast<const Stored*>(items_.row(rows_[at]));
+        } else {
+          const PreparedRow row = prepare_row(items_, scoring_.metric, rows_[at], scratch_.data() + r * length);
+          group[r] = row.values;
+          squares_[at] = row.squares;
+        }
+      }
+      double* squares = kInPlace && scoring_.metric == Metric::cosine ? squares_ + first : nullptr;
+      const auto add = scoring_.metric == Metric::euclidean ? sum_row_group<Term::squared_difference, double, Stored>
+                                                            : sum_row_group<Term::product, double, Stored>;
+      add(query_values_, queries_.size(), group, items_.columns, keys_ + first, kStride, squares);
+    }
+  }
+
+  /// Turns one query's sums into keys.
+  template <Metric kMetric>
+  void finish(std::size_t q) {
+    const Doubles::Tag d;
+    double* keys = keys_ + q * kStride;
+    for (std::size_t first = 0; first < rows_.size(); first += Doubles::kCount) {
+      const Vector sum = hn::LoadU(d, keys + first);
+      auto regular = hn::IsFinite(sum);
+      if constexpr (kMetric == Metric::euclidean) {
+        regular = hn::And(regular, hn::Ge(sum, hn::Set(d, scoring_.tiny_values ? kLeastDistanceSquared : 0)));
+        hn::StoreU(hn::Neg(hn::Sqrt(sum)), d, keys + first);
+      } else if constexpr (kMetric == Metric::cosine) {
+        const Vector squares = hn::LoadU(d, squares_ + first);
+        regular = hn::And(hn::Le(squares, hn::Set(d, kMostSquares)),
+                          hn::Ge(squares, hn::Set(d, squares_may_underflow_ ? kLeastSquares : 0)));
+        hn::StoreU(cosine_of(sum, hn::Set(d, queries_[q].squares), squares), d, keys + first);
+      }
+      if (hn::AllTrue(d, regular)) [[likely]] {
+        continue;
+      }
+      const std::uint64_t bits = bits_of(d, regular);
+      for (std::size_t at = first; at < std::min(first + Doubles::kCount, rows_.size()); ++at) {
+        if ((bits >> (at - first) & 1U) == 0) keys[at] = careful_key(scoring_, queries_[q], rows_[at], scratch_);
+      }
+    }
+  }
+
+  const Scoring& scoring_;
+  const Rows& items_;
+  std::span<const PreparedRow> queries_;
+  std::span<const RowNumber> rows_;
+  double* keys_;
+  Buffer<double>& scratch_;
+  bool squares_may_underflow_ = false;
+  const double* query_values_[Scorer::kMostQueries];
+  double squares_[Scorer::kMostRows];
+};
+
+}  // namespace
+
+void score_block(const Scoring& scoring, std::span<const PreparedRow> queries, std::span<const RowNumber> rows,
+                 double* keys, Buffer<double>& scratch) {
+  Block(scoring, queries, rows, keys, scratch).run();
+}
+
+}  // namespace nearwise::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nearwise {
+
+HWY_EXPORT(score_block);
+
+void Scorer::score(std::span<const PreparedRow> queries, std::span<const RowNumber> rows, double* keys) {
+  HWY_DYNAMIC_DISPATCH(score_block)(scoring_, queries, rows, keys, scratch_);
+}
+
+}  // namespace nearwise
+#endif

@@ -1,0 +1,153 @@
+#include "dense/engine.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/float_environment.hpp"
+#include "core/instruction_set.hpp"
+#include "dense/cpu/routes.hpp"
+#include "dense/planner.hpp"
+#include "nearwise/errors.hpp"
+
+namespace nearwise {
+namespace {
+
+bool is_whole_join(const Search& search, const QueryList& queries) {
+  return search.queries.stored && search.queries.chosen.empty() && queries.size() == search.queries.size();
+}
+
+QueryList take_tree(Search& search, const Aids& aids, const QueryList& queries) {
+  std::optional<Tree> own;
+  const Tree& tree = aids.tree ? *aids.tree : own.emplace(fit_frame(search.scoring), search.scoring.items, search.work);
+  return tree.search(search, is_whole_join(search, queries) ? tree.order() : queries);
+}
+
+QueryList take_codes(Search& search, const Aids& aids, const QueryList& queries) {
+  const Rows& items = search.scoring.items;
+  std::optional<Codes> own;
+  if (!aids.codes) {
+    // Each thread would encode all rows again, unless the batch is small enough for threads to share the rows.
+    constexpr std::size_t kMostBytes = std::size_t{96} << 20;
+    const bool encode_once = queries.size() > 512 && items.rows * StripLayout(items.columns).row_bytes() <= kMostBytes;
+    if (!encode_once) return scan_fresh_codes(search, fit_frame(search.scoring), queries);
+    own.emplace(fit_frame(search.scoring), items, search.work);
+  }
+  const Codes& codes = aids.codes ? *aids.codes : own.value();
+  if (is_whole_join(search, queries) && joins_in_pairs(search, codes.frame())) return join_codes(search, codes);
+  return scan_codes(search, codes, queries, {0, items.rows});
+}
+
+/// Returns the queries that the route gave up on.
+QueryList take(Route route, Search& search, const Aids& aids, const QueryList& queries) {
+  search.work.expect(queries.size() * search.scoring.items.rows);
+  switch (route) {
+    case Route::tree: return take_tree(search, aids, queries);
+    case Route::codes: return take_codes(search, aids, queries);
+    case Route::floats: return scan_floats(search, queries);
+    default: scan_directly(search, queries); return {};
+  }
+}
+
+/// Passes the queries from route to route until none is left, and returns the route that answered most.
+Route answer(Search& search, const Aids& aids, Route forced) {
+  QueryList queries = list_of({0, search.queries.size()});
+  Shape shape = shape_of(search, queries.size());
+  shape.has_codes = aids.codes.has_value();
+  shape.has_tree = aids.tree.has_value();
+
+  Route route = forced == Route::automatic ? fastest_route(shape, Route::tree) : first_possible_route(shape, forced);
+  Route main_route = route;
+  for (std::size_t most_answered = 0;; route = fastest_route(shape, route_after(route))) {
+    queries = take(route, search, aids, queries);
+    if (shape.queries - queries.size() > most_answered) {
+      most_answered = shape.queries - queries.size();
+      main_route = route;
+    }
+    if (queries.empty()) return main_route;
+    // The next route meets the same rows again, so only the floor carries over.
+    for (const RowNumber query : queries) search.best_of(query).reset(search.best_of(query).floor());
+    shape.queries = queries.size();
+  }
+}
+
+/// Turns each query's heap of keys into its list of scores.
+void finish(Search& search) {
+  Neighbours& result = search.result;
+  constexpr std::size_t kHitsPerStep = 2048;
+  const std::size_t threads = search.work.threads_for(20.0 * static_cast<double>(result.scores.size()));
+  search.work.for_pieces(threads, {0, result.queries}, ceil_div(kHitsPerStep, result.k), [&](std::size_t, Range some) {
+    for (std::size_t query = some.begin; query < some.end; ++query) search.best_of(query).sort();
+    for (std::size_t hit = some.begin * result.k; hit < some.end * result.k; ++hit) {
+      result.scores[hit] = score_of_key(search.scoring.metric, result.scores[hit]);
+      if (std::isfinite(result.scores[hit])) continue;
+      throw InputError(fmt::format("the {} score of query {} and item {} is beyond the range of float64",
+                                   name_of(search.scoring.metric), hit / result.k, result.ids[hit]));
+    }
+  });
+}
+
+template <class T>
+void fill_new(std::vector<T>& values, std::size_t size, T value) {
+  values.reserve(size);
+  prefer_huge_pages(values.data(), size * sizeof(T));
+  values.resize(size, value);
+}
+
+Neighbours empty_lists(std::size_t queries, std::size_t k) {
+  Neighbours result;
+  result.queries = queries;
+  result.k = k;
+  constexpr double kHitBytes = sizeof(double) + sizeof(std::int64_t);
+  require_memory(static_cast<double>(queries) * static_cast<double>(k) * kHitBytes, "the result");
+  fill_new(result.scores, queries * k, TopK::kNoFloor);
+  fill_new(result.ids, queries * k, TopK::kNoRow);
+  return result;
+}
+
+}  // namespace
+
+void check_values(const Rows& rows, Work& work) {
+  if (rows.checked || rows.rows == 0) return;
+  constexpr std::size_t kValuesPerStep = std::size_t{1} << 18;
+  const std::size_t length = rows.padded_columns();
+  const std::size_t threads = work.threads_for(0.2 * static_cast<double>(rows.rows * length));
+  work.for_pieces(threads, {0, rows.rows}, ceil_div(kValuesPerStep, length), [&](std::size_t /*job*/, Range some) {
+    const Buffer<double> values(length);
+    for (std::size_t row = some.begin; row < some.end; ++row) prepare_row(rows, Metric::dot, row, values.data());
+  });
+}
+
+Neighbours search_dense(const Rows& items, const Aids& aids, const Queries& queries, std::int64_t k,
+                        const Options& options, const Progress& progress) {
+  if (k < 1) throw InputError(fmt::format("k must be at least 1, but is {}", k));
+  // Only a matrix without rows can have no columns, and then its width says nothing.
+  if (queries.rows.columns != items.columns && queries.rows.columns != 0 && items.columns != 0) {
+    throw InputError(
+        fmt::format("the queries have {} columns, but the items have {}", queries.rows.columns, items.columns));
+  }
+  const StandardFloats floats;
+  Work work(options.threads, progress);
+  const std::size_t eligible = items.rows - (queries.stored && items.rows > 0 ? 1 : 0);
+  Neighbours result = empty_lists(queries.size(), std::min(static_cast<std::size_t>(k), eligible));
+  Report& report = result.report;
+
+  if (result.scores.empty()) {
+    check_values(items, work);
+    check_values(queries.rows, work);
+  } else {
+    const bool tiny_values = items.type == Type::float64 || queries.rows.type == Type::float64;
+    Search search{{items, options.metric, tiny_values}, queries, result, work};
+    report.route = answer(search, aids, options.route);
+    finish(search);
+    const double pairs = static_cast<double>(result.queries) * static_cast<double>(items.rows);
+    report.refined = std::min(1.0, static_cast<double>(search.refined) / pairs);
+  }
+  report.devices.emplace_back("cpu");
+  report.instruction_set = instruction_set().name;
+  report.threads = static_cast<int>(work.threads_used());
+  return result;
+}
+
+}  // namespace nearwise

@@ -1,0 +1,110 @@
+#include "nearwise/index.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "core/float_environment.hpp"
+#include "dense/engine.hpp"
+#include "dense/planner.hpp"
+#include "devices/devices.hpp"
+#include "nearwise/errors.hpp"
+
+namespace nearwise {
+
+Neighbours knn(const MatrixView& items, const MatrixView& queries, std::int64_t k, const Options& options,
+               const Progress& progress) {
+  require_device(options.device);
+  return search_dense(accept_rows(items, "items"), {}, {accept_rows(queries, "queries")}, k, options, progress);
+}
+
+struct Index::State {
+  Options options;
+  Buffer<std::byte> values;
+  Rows items;
+  Aids aids;
+
+  State(const Rows& source, Options given, Work& work) : options(std::move(given)) {
+    const std::size_t row_bytes = source.columns * size_of(source.type);
+    require_memory(static_cast<double>(source.rows) * static_cast<double>(row_bytes + source.columns), "the index");
+    values.grow(source.rows * row_bytes);
+    items = {view(values.data(), source.type, source.rows, source.columns)};
+    if (source.rows > 0) build(source, work);
+    items.checked = true;
+  }
+
+  void build(const Rows& source, Work& work) {
+    const Shape shape{.rows = items.rows, .columns = items.columns, .metric = options.metric};
+    const Route route =
+        options.route == Route::automatic ? route_to_prepare(shape) : first_possible_route(shape, options.route);
+    const auto copy = [&](Range rows) { copy_rows(source, rows); };
+    // The copy is not there yet for an error to be looked up in, so the source is what gets read.
+    if (route == Route::codes) {
+      aids.codes.emplace(fit_frame({source, options.metric}), source, work, copy);
+      return;
+    }
+    constexpr std::size_t kBytesPerStep = std::size_t{8} << 20;
+    work.for_pieces(work.threads_for(0.1 * static_cast<double>(values.bytes())), {0, items.rows},
+                    ceil_div(kBytesPerStep, static_cast<std::size_t>(items.row_stride)),
+                    [&](std::size_t /*job*/, Range rows) { copy(rows); });
+    if (route == Route::tree) {
+      aids.tree.emplace(fit_frame({items, options.metric}), items, work);
+    } else {
+      check_values(items, work);
+    }
+  }
+
+  void copy_rows(const Rows& source, Range rows) const {
+    const auto row_bytes = static_cast<std::size_t>(items.row_stride);
+    const bool one_piece = source.row_stride == items.row_stride && source.column_stride == items.column_stride;
+    const std::size_t rows_at_once = one_piece ? rows.size() : 1;
+    for (std::size_t row = rows.begin; row < rows.end; row += rows_at_once) {
+      copy_values(source, row, 0, rows_at_once * source.columns, &values[row * row_bytes]);
+    }
+  }
+};
+
+Index::Index(const MatrixView& items, const Options& options, const Progress& progress) {
+  require_device(options.device);
+  const StandardFloats floats;
+  Work work(options.threads, progress);
+  state_ = std::make_unique<State>(accept_rows(items, "items"), options, work);
+}
+
+Index::Index(Index&& other) noexcept = default;
+Index& Index::operator=(Index&& other) noexcept = default;
+Index::~Index() = default;
+
+Neighbours Index::search(const MatrixView& queries, std::int64_t k, const Progress& progress) const {
+  return search_dense(state_->items, state_->aids, {accept_rows(queries, "queries")}, k, state_->options, progress);
+}
+
+Neighbours Index::like(std::span<const std::int64_t> ids, std::int64_t k, const Progress& progress) const {
+  if (ids.size() > kMaxRows) throw InputError(fmt::format("there are {} ids; the limit is {}", ids.size(), kMaxRows));
+  for (const std::int64_t id : ids) {
+    if (id >= 0 && static_cast<std::size_t>(id) < size()) continue;
+    throw InputError(fmt::format("there is no item {}: the index holds {}, counted from 0", id, size()));
+  }
+  Queries queries{state_->items, true, ids};
+  if (ids.empty()) queries.rows.rows = 0;
+  return search_dense(state_->items, state_->aids, queries, k, state_->options, progress);
+}
+
+Neighbours Index::join(std::int64_t k, const Progress& progress) const {
+  return search_dense(state_->items, state_->aids, {state_->items, true}, k, state_->options, progress);
+}
+
+Report Index::explain(const MatrixView& queries, std::int64_t k, const Progress& progress) const {
+  return search(queries, k, progress).report;
+}
+
+std::size_t Index::size() const noexcept { return state_->items.rows; }
+std::size_t Index::columns() const noexcept { return state_->items.columns; }
+Metric Index::metric() const noexcept { return state_->options.metric; }
+
+std::size_t Index::bytes() const noexcept {
+  const Aids& aids = state_->aids;
+  return state_->values.bytes() + (aids.codes ? aids.codes->bytes() : 0) + (aids.tree ? aids.tree->bytes() : 0);
+}
+
+}  // namespace nearwise
