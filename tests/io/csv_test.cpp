@@ -42,6 +42,7 @@ TEST_F(Csv, HeaderAndNamesAreOptional) {
   EXPECT_EQ(values_of(bare), kValues);
   EXPECT_TRUE(bare.row_names.empty() && bare.column_names.empty() && bare.notes.empty());
   EXPECT_EQ(values_of(read("x,y\n1.5,-2\n3,4\n")), kValues);
+  EXPECT_EQ(values_of(read("game,EU,NA\nA,1.5,-2\nB,3,4\n")), kValues);
   EXPECT_EQ(values_of(read("Room 1,1.5,-2\nRoom 2,3,4\n")), kValues);
   EXPECT_EQ(values_of(read("1,5;-2\n3;4\n")), kValues);
   EXPECT_EQ(values_of(read("height\n1\n2\n")), (Table{{1}, {2}}));
@@ -82,6 +83,7 @@ TEST_F(Csv, EveryGuessIsNoted) {
   const std::pair<std::string_view, std::string_view> cases[] = {
       {"0,1,2\n3,4,5\n", "line 1 could be a header or data, and was read as data"},
       {"0,1,2\n3.0,4.0,5.0\n", "was read as a header"},
+      {"doc,all,none,some,most\nA,1,2,3,4\n", "was read as a header"},
       {"Survey\n\nx,y\n1,2\n", "line 1 (\"Survey\")"},
       {"x,y,kind\n1,2,a\n", "column 3 holds text"},
       {"a,1\nTotal,1\n", "the last row, \"Total\""},
@@ -105,14 +107,14 @@ TEST_F(Csv, AFaultIsNamedWithItsLineAndColumn) {
       {"1,2\n3,4\n5,6,7\n", "line 3 has 3 cells"},
       {"x,y\n1,2,3\n4,5,6\n", "line 2 has 3 cells, but the header has 2"},
       {"x,y,z\n1,2\n4,5\n", "line 2, column 3"},
-      {"name,town,x\nAl,Rome,1\n", "column 2 (\"town\"): \"Rome\" is not a number"},
+      {"name,town,x\nAl,Rome,1\n", R"(column 2 ("town"): "Rome" is not a number)"},
       {"name,x\nAl,1\n,2\n", "line 3, column 1 (\"name\"): the row has no name"},
       {"a;1,234\nb;5\n", "line 1, column 2: \"1,234\" could have a decimal comma or a thousands comma"},
       {"a;1,5\nb;2.000\n", "line 2, column 2: \"2.000\" mixes points and commas"},
       {"a,1\n\"b,2\nc,3\n", "line 2: a quotation mark is never closed"},
       {"a,1\n\"b\"c,2\n", "line 2, column 1: text follows the closing quotation mark"},
       {"a,1\nRen\xe9,2\n", "line 2 is not UTF-8"},
-      {"a,1\nb,2\nc,\x1b[2J\n", "\"\\x1b[2J\""},
+      {"a,1\nb,2\nc,\x1b[2J\n", R"("\x1b[2J")"},
       {"x,y\n", "no rows of numbers"},
   };
   for (const auto& [text, cause] : cases) EXPECT_TRUE(refuses(text, cause)) << text;

@@ -25,8 +25,12 @@ struct Row {
 
   [[nodiscard]] std::size_t width() const { return cells.size(); }
   [[nodiscard]] bool is_comment() const { return cells.front().starts_with('#'); }
-  /// R writes missing numbers as NA, so a row of them is still data.
-  [[nodiscard]] bool is_text() const { return numbers == 0 && cells.back() != "NA"; }
+  [[nodiscard]] std::size_t words() const {
+    return width() - numbers -
+           static_cast<std::size_t>(std::ranges::count(cells, "NA") + std::ranges::count(cells, ""));
+  }
+  /// R writes missing numbers as NA, so a name followed by these is still data.
+  [[nodiscard]] bool is_text() const { return numbers == 0 && (words() > 1 || cells.back() != "NA"); }
 };
 using Rows = std::span<const Row>;
 
@@ -113,9 +117,10 @@ bool is_header(const Row& row, Rows below, Layout& layout) {
   if (row.is_text()) return true;
   // Between spaces, "id" and "name" may be the first words of a file of word vectors.
   if (layout.separator != ' ' && (is_id_heading(row.cells.front()) || is_name_heading(row.cells.back()))) return true;
-  if (!numbers_resemble_headings(row)) return false;
+  const bool mostly_words = row.words() > 2 * row.numbers + 1;
+  if (!mostly_words && !numbers_resemble_headings(row)) return false;
   if (row.cells.front().empty()) return true;
-  const bool header = holds_only_floats(below);
+  const bool header = mostly_words || holds_only_floats(below);
   layout.notes.push_back(
       fmt::format("line {} could be a header or data, and was read as {}; a header of words would "
                   "leave no doubt",

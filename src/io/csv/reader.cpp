@@ -76,7 +76,9 @@ class TableReader {
           if (!cells[column].empty()) refuse(column, "is in a column that is empty above");
       }
     }
-    if (cells.size() < width) source_.fail("{}: the cell is empty or missing", place(cells.size()));
+    if (cells.size() < width) {
+      source_.fail("{}: the cell is empty or missing; nothing follows {}", place(cells.size()), cited(cells.back()));
+    }
     ++rows_;
   }
 
@@ -105,8 +107,8 @@ class TableReader {
     check_utf8(source_, records_.line(), cell);
     double value = 0;
     if (!parse_number(cell, mark_ == ',' ? '.' : ',', value)) {
-      refuse(column, resembles_number(cell) ? "is not a plain number, such as -1234.5"
-                                            : "is not a number, and only one column may hold names");
+      if (resembles_number(cell)) refuse(column, "is not a plain number, such as -1234.5");
+      refuse(column, rows_ == 0 ? "is not a number (one column at most may hold text)" : "is not a number");
     }
     if (mark_ != 0) refuse(column, "mixes points and commas with the numbers before it; use one decimal mark");
     mark_ = ',';
