@@ -105,29 +105,12 @@ void Screen::settle(std::size_t seeker, std::size_t fresh, bool completely) {
   std::size_t count = fresh + list.waiting.size();
   list.waiting.clear();
 
-  // The rows seen since the floor was set hold their share of the top k.
-  const std::size_t wanted = ceil_div(search_.result.k * (seen_ - list.seen_at_floor), seen_);
-  if (wanted > 0 && count > wanted + 8) {
-    for (std::size_t i = 0; i < count; ++i) estimates_[i] = candidates_[i].estimate;
-    std::fill_n(&estimates_[count], kSelectPadding, -kInfinity);
-    const float level = level_of_best(estimates_.data(), count, wanted);
-    const std::size_t found = find_at_least(estimates_.data(), count, level, chosen_.data());
-    for (std::size_t i = 0; i < found; ++i) {
-      Candidate& best = candidates_[chosen_[i]];
-      best.estimate = -kInfinity;
-      chosen_[i] = best.row;
-    }
-    refine(seeker, {chosen_.data(), found});
-    if (group_[seeker].gave_up) return;
-
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const Candidate candidate = candidates_[i];
-      candidates_[kept] = candidate;
-      kept += static_cast<std::size_t>(passes(candidate, list.gate));
-    }
-    count = kept;
-  }
+  // In a random order, the rows seen since the floor was set hold their share of the top k. In a sorted one they may
+  // hold all of it, which shows in how many candidates remain.
+  const std::size_t k = search_.result.k;
+  const std::size_t share = ceil_div(k * (seen_ - list.seen_at_floor), seen_);
+  count = refine_best(seeker, count, share);
+  if (count > (completely ? 2 * k : most_kept(search_))) count = refine_best(seeker, count, k - share);
 
   if (completely || count > most_kept(search_)) {
     for (std::size_t i = 0; i < count; ++i) chosen_[i] = candidates_[i].row;
@@ -137,6 +120,31 @@ void Screen::settle(std::size_t seeker, std::size_t fresh, bool completely) {
   list.full_at = full_at(search_, count);
   if (!completely) list.waiting.reserve(list.full_at);
   list.waiting.assign(candidates_.data(), candidates_.data() + count);
+}
+
+/// Refines the `wanted` best of `count` candidates. Keeps the others that still pass, and returns their number.
+std::size_t Screen::refine_best(std::size_t seeker, std::size_t count, std::size_t wanted) {
+  if (wanted == 0 || count <= wanted + 8) return count;
+  for (std::size_t i = 0; i < count; ++i) estimates_[i] = candidates_[i].estimate;
+  std::fill_n(&estimates_[count], kSelectPadding, -kInfinity);
+  const float level = level_of_best(estimates_.data(), count, wanted);
+  const std::size_t found = find_at_least(estimates_.data(), count, level, chosen_.data());
+  for (std::size_t i = 0; i < found; ++i) {
+    Candidate& best = candidates_[chosen_[i]];
+    best.estimate = -kInfinity;
+    chosen_[i] = best.row;
+  }
+  refine(seeker, {chosen_.data(), found});
+  if (group_[seeker].gave_up) return 0;
+
+  const Gate gate = lists_[seeker].gate;
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const Candidate candidate = candidates_[i];
+    candidates_[kept] = candidate;
+    kept += static_cast<std::size_t>(passes(candidate, gate));
+  }
+  return kept;
 }
 
 void Screen::refine(std::size_t seeker, std::span<const RowNumber> rows) {

@@ -50,6 +50,7 @@ class Screen : public Scanner {
 
   void find_first_floor(std::size_t seeker, const MarkedStrips& marked);
   void settle(std::size_t seeker, std::size_t fresh, bool completely);
+  std::size_t refine_best(std::size_t seeker, std::size_t count, std::size_t wanted);
   void refine(std::size_t seeker, std::span<const RowNumber> rows);
   void give_up(std::size_t seeker);
 

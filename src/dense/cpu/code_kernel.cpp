@@ -34,23 +34,21 @@ class TileScreen {
   static constexpr std::size_t kPassRows = kVectors * kFloats;
 
  public:
-  static HWY_NOINLINE void run(const QueryTile& tile, const StripBlock& block, TileMarks& marks) {
-    TileScreen screen(tile);
-    const StripLayout layout = block.layout;
+  static HWY_NOINLINE void run(const QueryTile& tile, const StripBlock& given, TileMarks& marks) {
+    // Local copies, because the compiler must assume that storing a vector changes whatever it can reach.
+    const TileScreen screen(tile, given);
+    const StripBlock block = given;
     std::size_t counts[kQueries] = {};
     for (std::size_t place = 0; place < block.count; ++place) {
-      const std::uint32_t* strip = block.strips + place * layout.words();
-      prefetch_ahead<2 * kStripRows>(strip + layout.offsets_at());
+      const std::uint32_t* strip = block.strips + place * block.layout.words();
       bool hits[kQueries] = {};
       for (std::size_t first = 0; first < kStripRows; first += kPassRows) {
         Ints sums[kQueries][kVectors];
-        screen.multiply(strip + first, layout.quads, sums);
+        screen.multiply(strip + first, block.layout.quads, sums);
+        float* outs[kQueries];
         HWY_UNROLL(6)
-        for (std::size_t q = 0; q < kQueries; ++q) {
-          float* out = &marks.estimates[q][counts[q] * kStripRows + first];
-          hits[q] |= screen.test(q, sums[q], strip + layout.scales_at() + first, block.row_gates,
-                                 place * kStripRows + first, out);
-        }
+        for (std::size_t q = 0; q < kQueries; ++q) outs[q] = &marks.estimates[q][counts[q] * kStripRows + first];
+        screen.test(sums, strip + block.layout.scales_at() + first, place * kStripRows + first, outs, hits);
       }
       HWY_UNROLL(6)
       for (std::size_t q = 0; q < kQueries; ++q) {
@@ -58,16 +56,25 @@ class TileScreen {
         counts[q] += static_cast<std::size_t>(hits[q]);
       }
     }
-    std::copy_n(counts, kQueries, marks.counts);
+    HWY_UNROLL(6)
+    for (std::size_t q = 0; q < kQueries; ++q) marks.counts[q] = counts[q];
   }
 
  private:
-  explicit TileScreen(const QueryTile& tile) : tile_(tile) {
+  struct Query {
+    std::int32_t start;  // Summing from here takes the rows' bias out again.
+    float weight;
+    Gate gate;
+    float step;
+    float offset;
+  };
+
+  HWY_INLINE TileScreen(const QueryTile& tile, const StripBlock& block)
+      : codes_(tile.codes), row_gates_(kJoin ? *block.row_gates : RowGates()) {
     for (std::size_t q = 0; q < kQueries; ++q) {
-      // Starting from here takes the rows' bias out again.
-      starts_[q] = -kRowBias * tile.terms[q].code_sum;
-      steps_[q] = tile.terms[q].step();
-      largest_error_ = std::max(largest_error_, tile.terms[q].error());
+      const QueryTerms& terms = tile.terms[q];
+      queries_[q] = {-kRowBias * terms.code_sum, tile.weights[q], tile.gates[q], terms.step(), terms.offset};
+      largest_error_ = std::max(largest_error_, terms.error());
     }
   }
 
@@ -75,8 +82,8 @@ class TileScreen {
     const IntTag d;
     HWY_UNROLL(24)
     for (std::size_t i = 0; i < kQueries * kVectors; ++i)
-      sums[i / kVectors][i % kVectors] = hn::Set(d, starts_[i / kVectors]);
-    const std::uint32_t* codes = tile_.codes;
+      sums[i / kVectors][i % kVectors] = hn::Set(d, queries_[i / kVectors].start);
+    const std::uint32_t* codes = codes_;
     const std::uint32_t* end = rows + quads * kStripRows;
     do {
       prefetch_ahead<kPassRows>(rows);
@@ -97,41 +104,56 @@ class TileScreen {
   }
 
   /// Each lane's best estimate is tested with its largest error: one test for all the vectors, and nearly as sharp.
-  HWY_INLINE bool test(std::size_t q, const Ints (&sums)[kVectors], const std::uint32_t* scales,
-                       const RowGates* row_gates, std::size_t row, float* out) const {
+  HWY_INLINE void test(const Ints (&sums)[kQueries][kVectors], const std::uint32_t* scales, std::size_t row,
+                       float* const (&outs)[kQueries], bool (&hits)[kQueries]) const {
     const FloatTag d;
-    Floats best;
+    prefetch_ahead<kPassRows>(scales - kStripRows);
+    prefetch_ahead<kPassRows>(scales);
+    Floats best[kQueries];
+    Floats margin[kQueries];  // In a join, by how much the query passes the rows' gates.
     Floats error;
-    Floats margin;
     HWY_UNROLL(4)
     for (std::size_t v = 0, i = 0; v < kVectors; ++v, i += kFloats) {
-      const Floats product = hn::ConvertTo(d, sums[v]);
-      const Floats estimate =
-          NEARWISE_ESTIMATE(hn::MulAdd, product, steps_of(scales + i), offsets_of(scales + i), splat(tile_.weights[q]));
-      hn::Store(kJoin ? product : estimate, d, out + i);
-      best = v == 0 ? estimate : hn::Max(best, estimate);
+      const Floats step = steps_of(scales + i);
+      const Floats offset = offsets_of(scales + i);
       error = v == 0 ? errors_of(scales) : hn::Max(error, errors_of(scales + i));
+      Floats row_weight;
+      Floats row_cut;
       if constexpr (kJoin) {
-        const Floats turned = NEARWISE_ESTIMATE(hn::MulAdd, product, splat(steps_[q]), splat(tile_.terms[q].offset),
-                                                load_floats(row_gates->weights + row + i));
-        const Floats reach =
-            NEARWISE_REACH(hn::MulAdd, turned, splat(largest_error_), load_floats(row_gates->slopes + row + i));
-        const Floats over = hn::Sub(reach, load_floats(row_gates->cuts + row + i));
-        margin = v == 0 ? over : hn::Max(margin, over);
+        // The rows' cuts move to the other side of the test, and take the tile's largest error with them.
+        row_weight = load_floats(row_gates_.weights + row + i);
+        row_cut = NEARWISE_REACH(hn::MulAdd, hn::Neg(load_floats(row_gates_.cuts + row + i)), splat(largest_error_),
+                                 load_floats(row_gates_.slopes + row + i));
+      }
+      HWY_UNROLL(6)
+      for (std::size_t q = 0; q < kQueries; ++q) {
+        const Query& query = queries_[q];
+        const Floats product = hn::ConvertTo(d, sums[q][v]);
+        const Floats estimate = NEARWISE_ESTIMATE(hn::MulAdd, product, step, offset, splat(query.weight));
+        hn::Store(kJoin ? product : estimate, d, outs[q] + i);
+        best[q] = v == 0 ? estimate : hn::Max(best[q], estimate);
+        if constexpr (kJoin) {
+          const Floats over =
+              hn::Add(NEARWISE_ESTIMATE(hn::MulAdd, product, splat(query.step), splat(query.offset), row_weight), row_cut);
+          margin[q] = v == 0 ? over : hn::Max(margin[q], over);
+        }
       }
     }
-    const Gate& gate = tile_.gates[q];
-    const Floats reach = NEARWISE_REACH(hn::MulAdd, best, error, splat(gate.slope));
-    if constexpr (kJoin) {
-      return !hn::AllFalse(d, hn::Ge(hn::Max(margin, hn::Sub(reach, splat(gate.cut))), hn::Zero(d)));
-    } else {
-      return !hn::AllFalse(d, hn::Ge(reach, splat(gate.cut)));
+    HWY_UNROLL(6)
+    for (std::size_t q = 0; q < kQueries; ++q) {
+      const Gate& gate = queries_[q].gate;
+      const Floats reach = NEARWISE_REACH(hn::MulAdd, best[q], error, splat(gate.slope));
+      if constexpr (kJoin) {
+        hits[q] |= !hn::AllFalse(d, hn::Ge(hn::Max(margin[q], hn::Sub(reach, splat(gate.cut))), hn::Zero(d)));
+      } else {
+        hits[q] |= !hn::AllFalse(d, hn::Ge(reach, splat(gate.cut)));
+      }
     }
   }
 
-  const QueryTile& tile_;
-  std::int32_t starts_[kQueries] = {};
-  float steps_[kQueries] = {};
+  const std::uint32_t* codes_;
+  RowGates row_gates_;
+  Query queries_[kQueries] = {};
   float largest_error_ = 0;
 };
 

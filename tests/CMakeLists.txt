@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+
+add_executable(nearwise_dense_tests
+  dense/behaviour_test.cpp
+  dense/cases_test.cpp
+  dense/conformance.cpp
+  dense/errors_test.cpp
+  dense/large_test.cpp
+  dense/property_test.cpp
+  dense/reference.cpp
+  dense/sample.cpp)
+target_link_libraries(nearwise_dense_tests PRIVATE nearwise GTest::gmock)
+
+# The program skips itself on an instruction set that this machine lacks.
+foreach(set IN ITEMS avx512-vnni avx512 avx2 sse4 neon scalar)
+  add_test(NAME dense.${set} COMMAND nearwise_dense_tests --gtest_brief=1 --gtest_filter=-*.Large*)
+  set_tests_properties(dense.${set} PROPERTIES ENVIRONMENT NEARWISE_ISA=${set} SKIP_RETURN_CODE 77)
+endforeach()
+if(NOT NEARWISE_SANITIZE)
+  add_test(NAME dense.large COMMAND nearwise_dense_tests --gtest_brief=1 --gtest_filter=*.Large*)
+endif()
+
+add_subdirectory(io)
