@@ -1,5 +1,6 @@
 """Threads, signals and child processes."""
 
+import importlib.util
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -83,3 +84,16 @@ def test_numpy_is_the_only_package_needed(run_python):
     print(sorted({name.partition(".")[0] for name in sys.modules.keys() - before} - sys.stdlib_module_names))
     """
     assert run_python(script) == "['nearwise', 'numpy']\n"
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is too large to install for one test")
+@pytest.mark.parametrize("imports", ["torch, nearwise", "nearwise, torch"])
+def test_pytorch_tensors_are_searched_whichever_is_imported_first(run_python, imports):
+    script = f"""
+    import {imports}
+    torch.manual_seed(0)
+    items = torch.randn(20_000, 64, dtype=torch.bfloat16, requires_grad=True)
+    expected = (items[:100].double() @ items.double().T).topk(3).indices
+    print(nearwise.knn(items, items[:100], 3, "dot")[1].tolist() == expected.tolist())
+    """
+    assert run_python(script) == "True\n"
