@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import time
 from pathlib import Path
 
 from bench import machine, table
@@ -36,9 +37,16 @@ def main() -> int:
         print("- Quick run: the sizes are reduced, so the targets do not apply.")
 
     printer = table.Printer(ceilings)
+    disturbed = []
     for name in names:
+        start, foreign = time.perf_counter(), machine.foreign_seconds()
         printer.add(machine.in_new_process(run, name, arguments.quick, faiss_kernels=faiss_kernels))
-    return 0 if printer.finish() else 1
+        if machine.foreign_seconds() - foreign > 0.1 * (time.perf_counter() - start):
+            disturbed.append(name)
+    right = printer.finish()
+    if disturbed:  # OpenMP peers slow down many times over when one of their threads has to share a core.
+        print(f"Other programs took over a tenth of a core, so repeat these: {' '.join(disturbed)}")
+    return 0 if right else 1
 
 
 if __name__ == "__main__":

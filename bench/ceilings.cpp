@@ -18,21 +18,39 @@
 
 namespace {
 
-constexpr int kTrials = 7;
+// Many short trials: on a shared host, only some find the processor free.
+constexpr int kTrials = 40;
 
-int cores() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+std::vector<int> allowed_cores() {
+  cpu_set_t allowed = {};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  std::vector<int> cores;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed)) cores.push_back(core);
+  }
+  return cores;
 }
 
-/// Runs work(core) on every core, and returns the seconds that the best trial took.
+void pin_to(int core) {
+  cpu_set_t only = {};
+  CPU_SET(core, &only);
+  sched_setaffinity(0, sizeof only, &only);
+}
+
+/// Runs work(0), work(1), ..., each on a core of its own, and returns the seconds that the best trial took.
 template <class Work>
 double best_seconds(const Work& work, int trials = kTrials) {
+  const std::vector<int> cores = allowed_cores();
   auto best = std::chrono::duration<double>::max();
   for (int trial = 0; trial < trials; ++trial) {
     const auto start = std::chrono::steady_clock::now();
-    std::vector<std::jthread> threads(cores());
-    for (std::size_t core = 0; core < threads.size(); ++core) threads[core] = std::jthread(work, core);
+    std::vector<std::jthread> threads(cores.size());
+    for (std::size_t part = 0; part < threads.size(); ++part) {
+      threads[part] = std::jthread([&, part] {
+        pin_to(cores[part]);
+        work(part);
+      });
+    }
     threads.clear();
     best = std::min<decltype(best)>(best, std::chrono::steady_clock::now() - start);
   }
@@ -45,7 +63,7 @@ constexpr int kSums = 12;
 constexpr int kSteps = 40'000'000;
 
 // In assembly, so that the compiler can neither fold the loops away nor add moves to them.
-[[gnu::target("avx512f,avx512vnni")]] void multiply_vnni(std::size_t /*core*/) {
+[[gnu::target("avx512f,avx512vnni")]] void multiply_vnni(std::size_t /*part*/) {
   __m512i sums[kSums] = {};
   const __m512i codes = _mm512_set1_epi8(3);
   for (int step = 0; step < kSteps; ++step) {
@@ -54,7 +72,7 @@ constexpr int kSteps = 40'000'000;
   }
 }
 
-[[gnu::target("avx2")]] void multiply_avx2(std::size_t /*core*/) {
+[[gnu::target("avx2")]] void multiply_avx2(std::size_t /*part*/) {
   __m256i sums[kSums] = {};
   const __m256i codes = _mm256_set1_epi8(3);
   for (int step = 0; step < kSteps; ++step) {
@@ -72,7 +90,7 @@ constexpr int kSteps = 40'000'000;
 /// A multiplication and an addition count as two. Zero where there is no probe for the processor.
 double int8_operations_per_second() {
 #ifdef __x86_64__
-  const double per_lane = 2.0 * kSums * kSteps * cores();
+  const double per_lane = 2.0 * kSums * kSteps * allowed_cores().size();
   if (__builtin_cpu_supports("avx512vnni")) return 64 * per_lane / best_seconds(multiply_vnni);
   if (__builtin_cpu_supports("avx2")) return 32 * per_lane / best_seconds(multiply_avx2);
 #endif
@@ -96,10 +114,10 @@ double bytes_per_second() {
   if (memory == MAP_FAILED) return 0;  // NOLINT(performance-no-int-to-ptr)
   madvise(memory, kBytes, MADV_HUGEPAGE);
   auto* lines = static_cast<CacheLine*>(memory);
-  const std::size_t each = (kBytes / sizeof(CacheLine) - kLinesAhead) / cores();
+  const std::size_t each = (kBytes / sizeof(CacheLine) - kLinesAhead) / allowed_cores().size();
   // Each core writes its own part first, which places it in that core's nearest memory.
-  best_seconds([&](std::size_t core) { std::memset(lines + core * each, 1, each * sizeof(CacheLine)); }, 1);
-  const double seconds = best_seconds([&](std::size_t core) { read_lines(lines + core * each, each); });
+  best_seconds([&](std::size_t part) { std::memset(lines + part * each, 1, each * sizeof(CacheLine)); }, 1);
+  const double seconds = best_seconds([&](std::size_t part) { read_lines(lines + part * each, each); });
   munmap(memory, kBytes);
   return kBytes / seconds;
 }

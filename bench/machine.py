@@ -64,6 +64,12 @@ def describe(ceilings: Ceilings, faiss_kernels: str | None) -> str:
     return "\n".join(f"- {line}." for line in lines)
 
 
+def foreign_seconds() -> float:
+    """A clock of the processor time that went to other programs, or that the hypervisor withheld."""
+    user, nice, system, *_, steal = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return (user + nice + system + steal) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
+
+
 def resident_bytes() -> int:
     return 1024 * _kilobytes("/proc/self/status", "VmRSS")
 
