@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(nearwise VERSION 0.1.0 DESCRIPTION "Exact similarity search" LANGUAGES CXX)
 
 option(NEARWISE_TESTS "Build the C++ tests" OFF)
-option(NEARWISE_PYTHON "Build the Python extension" ${SKBUILD})
+option(NEARWISE_PYTHON "Build the Python extension" OFF)
 option(NEARWISE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -6,9 +6,9 @@ job=$1
 venv=$2
 
 packages=(g++ cmake ninja-build pkg-config python3-dev python3-venv dataset-fashion-mnist
-  libhwy-dev libtbb-dev libfmt-dev libcli11-dev libfast-float-dev libcsv-dev libutf8proc-dev zlib1g-dev)
+  libhwy-dev libtbb-dev libfmt-dev libcli11-dev libfast-float-dev libutf8proc-dev zlib1g-dev)
 case $job in
-  test) packages+=(libgtest-dev) ;;
+  test) packages+=(libgtest-dev libgmock-dev) ;;
   lint) packages+=(clang-format clang-tidy) ;;
 esac
 

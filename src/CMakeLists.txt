@@ -10,6 +10,7 @@ target_sources(nearwise PRIVATE
   core/rows.cpp
   core/score.cpp
   core/select.cpp
+  core/top_k.cpp
   core/work.cpp
   dense/codes.cpp
   dense/cpu/code_kernel.cpp
@@ -18,6 +19,7 @@ target_sources(nearwise PRIVATE
   dense/cpu/float_kernel.cpp
   dense/cpu/float_scan.cpp
   dense/cpu/pick.cpp
+  dense/cpu/query_tiles.cpp
   dense/cpu/self_join.cpp
   dense/encode.cpp
   dense/engine.cpp
@@ -26,6 +28,7 @@ target_sources(nearwise PRIVATE
   dense/scan.cpp
   dense/screen.cpp
   dense/tree.cpp
+  dense/tree_search.cpp
   devices/devices.cpp
   index/index.cpp)
 target_link_libraries(nearwise PRIVATE hwy::hwy TBB::tbb)

@@ -62,6 +62,14 @@ HWY_INLINE hn::Vec<D> load_as(D d, const Stored* from, std::size_t count) {
   }
 }
 
+/// GCC would load a row again for each query, and users' rows straddle cache lines: that halves the speed.
+template <class V>
+HWY_INLINE void keep_in_register([[maybe_unused]] V& values) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  asm("" : "+v"(values.raw));
+#endif
+}
+
 template <Term kTerm, class V>
 HWY_INLINE V add_term(V sum, V query, V row) {
   if constexpr (kTerm == Term::squared_difference) query = row = hn::Sub(query, row);
@@ -145,7 +153,8 @@ class PairTile {
     for (std::size_t q = 0; q < kQueries; ++q) query[q] = hn::LoadU(d, queries[q] + column);
     HWY_UNROLL(8)
     for (std::size_t r = 0; r < kRows; ++r) {
-      const V row = load_as<kPartial>(d, rows[r] + column, count);
+      V row = load_as<kPartial>(d, rows[r] + column, count);
+      keep_in_register(row);
       HWY_UNROLL(4)
       for (std::size_t q = 0; q < kQueries; ++q) partial[q][r] = add_term<kTerm>(partial[q][r], query[q], row);
       if constexpr (kSquares) partial[kQueries][r] = add_term<Term::product>(partial[kQueries][r], row, row);
@@ -162,30 +171,44 @@ class PairTile {
   }
 };
 
+/// Up to eight rows. The pointers past `count` must be valid too: their sums are computed or not, as is quickest.
+template <class Stored>
+struct RowGroup {
+  const Stored* rows[kRowGroup];
+  std::size_t count;
+  std::size_t columns;
+};
+
 template <class T, Term kTerm, std::size_t kQueries, bool kSquares, class Stored>
-HWY_NOINLINE void sum_tiles(const T* const* queries, const Stored* const* rows, std::size_t columns, T* sums,
-                            std::size_t stride, T* squares) {
-  constexpr std::size_t kRows = Lanes<T>::kTileRows;
-  for (std::size_t r = 0; r < kRowGroup; r += kRows) {
-    PairTile<T, kTerm, kQueries, kRows, kSquares>::run(queries, rows + r, columns, sums + r, stride,
-                                                       kSquares ? squares + r : nullptr);
+HWY_NOINLINE void sum_tiles(const T* const* queries, const RowGroup<Stored>& group, T* sums, std::size_t stride,
+                            T* squares) {
+  const auto run = [&](auto rows) HWY_ATTR {
+    for (std::size_t r = 0; r < group.count; r += rows) {
+      PairTile<T, kTerm, kQueries, rows, kSquares>::run(queries, group.rows + r, group.columns, sums + r, stride,
+                                                        kSquares ? squares + r : nullptr);
+    }
+  };
+  // Refining often has few rows for a query, and on long ones a tile of two is nearly as efficient.
+  if constexpr (kQueries == 1 && Lanes<T>::kTileRows > 2 && std::is_same_v<T, double>) {
+    if (group.count <= (group.columns < 64 ? 2 : 6)) return run(std::integral_constant<std::size_t, 2>());
   }
+  run(std::integral_constant<std::size_t, Lanes<T>::kTileRows>());
 }
 
 /// Sums `count` queries against one group of rows, which stays in the first-level cache while the queries stream by.
 /// Unless `squares` is null, it receives each row's sum of squares.
 template <Term kTerm, class T, class Stored>
-HWY_INLINE void sum_row_group(const T* const* queries, std::size_t count, const Stored* const* rows,
-                              std::size_t columns, T* sums, std::size_t stride, T* squares) {
+HWY_INLINE void sum_row_group(const T* const* queries, std::size_t count, const RowGroup<Stored>& group, T* sums,
+                              std::size_t stride, T* squares) {
   constexpr std::size_t kTile = Lanes<T>::kTileQueries;
   std::size_t q = 0;
   if constexpr (kTerm == Term::product) {
-    if (squares != nullptr) sum_tiles<T, kTerm, 1, true>(queries + q++, rows, columns, sums, stride, squares);
+    if (squares != nullptr) sum_tiles<T, kTerm, 1, true>(queries + q++, group, sums, stride, squares);
   }
   for (; q + kTile <= count; q += kTile) {
-    sum_tiles<T, kTerm, kTile, false>(queries + q, rows, columns, sums + q * stride, stride, squares);
+    sum_tiles<T, kTerm, kTile, false>(queries + q, group, sums + q * stride, stride, squares);
   }
-  for (; q < count; ++q) sum_tiles<T, kTerm, 1, false>(queries + q, rows, columns, sums + q * stride, stride, squares);
+  for (; q < count; ++q) sum_tiles<T, kTerm, 1, false>(queries + q, group, sums + q * stride, stride, squares);
 }
 
 /// The canonical product of two padded rows.

@@ -1,5 +1,6 @@
 // Reading rows of any type and layout. Nothing else looks at the type tag.
 #pragma once
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -26,12 +27,14 @@ struct Rows : MatrixView {
            (reinterpret_cast<std::uintptr_t>(data) | static_cast<std::uintptr_t>(row_stride)) % sizeof(T) == 0;
   }
 
-  /// Starts a row on its way from memory. The hardware takes over on long rows.
-  void prefetch(std::size_t index) const noexcept {
-    constexpr std::ptrdiff_t kMostBytes = 1024;
-    const std::ptrdiff_t bytes = static_cast<std::ptrdiff_t>(columns) * column_stride;
+  static constexpr std::ptrdiff_t kWholeRow = 8192;
+
+  /// Starts a row on its way from memory. Where several rows are read at once, the hardware takes over after 1 KB.
+  void prefetch(std::size_t index, std::ptrdiff_t most_bytes = 1024) const noexcept {
+    const std::ptrdiff_t bytes = std::min(static_cast<std::ptrdiff_t>(columns) * column_stride, most_bytes);
     const std::byte* first = row(index);
-    for (std::ptrdiff_t at = 0; at < bytes && at < kMostBytes; at += kCacheLine) __builtin_prefetch(first + at);
+    __builtin_prefetch(first);
+    for (std::ptrdiff_t at = kCacheLine; at < bytes; at += kCacheLine) __builtin_prefetch(first + at);
   }
 };
 

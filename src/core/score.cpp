@@ -1,6 +1,7 @@
 #include "core/score.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -66,9 +67,9 @@ class Block {
   }
 
   void run() {
-    // Converting float32 once beats converting it again for each tile of queries.
+    // For more than a few tiles of queries, converting float32 once beats converting it in each.
     const bool in_place = scoring_.metric != Metric::pearson;
-    if (in_place && items_.holds<float>() && queries_.size() <= Doubles::kTileQueries) {
+    if (in_place && items_.holds<float>() && queries_.size() <= 4 * Doubles::kTileQueries) {
       sum<float, true>();
     } else if (in_place && items_.holds<double>()) {
       sum<double, true>();
@@ -92,27 +93,32 @@ class Block {
     const std::size_t count = rows_.size();
     const std::size_t length = items_.padded_columns();
     if (!kInPlace) scratch_.grow(kRowGroup * length);
-    for (std::size_t i = 0; i < std::min(kAhead, count); ++i) items_.prefetch(rows_[i]);
+    // The loads of short rows overlap by themselves.
+    const std::size_t to_fetch = items_.columns > 8 ? count : 0;
+    for (std::size_t i = 0; i < std::min(kAhead, to_fetch); ++i) items_.prefetch(rows_[i]);
 
     for (std::size_t first = 0; first < count; first += kRowGroup) {
-      const Stored* group[kRowGroup];
-      for (std::size_t r = 0, at = first; r < kRowGroup; ++r, ++at) {
-        if (at + kAhead < count) items_.prefetch(rows_[at + kAhead]);
-        if (at >= count) {
-          group[r] = group[0];
-          squares_[at] = 0;
-        } else if constexpr (kInPlace) {
-          group[r] = reinterpret_cast<const Stored*>(items_.row(rows_[at]));
-        } else {
-          const PreparedRow row = prepare_row(items_, scoring_.metric, rows_[at], scratch_.data() + r * length);
-          group[r] = row.values;
-          squares_[at] = row.squares;
-        }
+      RowGroup<Stored> group;
+      group.count = std::min(kRowGroup, count - first);
+      group.columns = items_.columns;
+      for (std::size_t at = first + kAhead; at < std::min(first + kAhead + kRowGroup, to_fetch); ++at) {
+        items_.prefetch(rows_[at]);
+      }
+      HWY_UNROLL(8)
+      for (std::size_t r = 0; r < kRowGroup; ++r) {
+        const std::size_t slot = std::min(r, group.count - 1);
+        group.rows[r] = kInPlace ? reinterpret_cast<const Stored*>(items_.row(rows_[first + slot]))
+                                 : reinterpret_cast<const Stored*>(&scratch_[slot * length]);
+      }
+      for (std::size_t r = 0; !kInPlace && r < group.count; ++r) {
+        squares_[first + r] = prepare_row(items_, scoring_.metric, rows_[first + r], &scratch_[r * length]).squares;
       }
       double* squares = kInPlace && scoring_.metric == Metric::cosine ? squares_ + first : nullptr;
-      const auto add = scoring_.metric == Metric::euclidean ? sum_row_group<Term::squared_difference, double, Stored>
-                                                            : sum_row_group<Term::product, double, Stored>;
-      add(query_values_, queries_.size(), group, items_.columns, keys_ + first, kStride, squares);
+      if (scoring_.metric == Metric::euclidean) {
+        sum_row_group<Term::squared_difference>(query_values_, queries_.size(), group, keys_ + first, kStride, squares);
+      } else {
+        sum_row_group<Term::product>(query_values_, queries_.size(), group, keys_ + first, kStride, squares);
+      }
     }
   }
 
@@ -122,23 +128,21 @@ class Block {
     const Doubles::Tag d;
     double* keys = keys_ + q * kStride;
     for (std::size_t first = 0; first < rows_.size(); first += Doubles::kCount) {
-      const Vector sum = hn::LoadU(d, keys + first);
+      const auto present = hn::FirstN(d, std::min(rows_.size() - first, Doubles::kCount));
+      const Vector sum = hn::IfThenElseZero(present, hn::LoadU(d, keys + first));
       auto regular = hn::IsFinite(sum);
       if constexpr (kMetric == Metric::euclidean) {
         regular = hn::And(regular, hn::Ge(sum, hn::Set(d, scoring_.tiny_values ? kLeastDistanceSquared : 0)));
         hn::StoreU(hn::Neg(hn::Sqrt(sum)), d, keys + first);
       } else if constexpr (kMetric == Metric::cosine) {
-        const Vector squares = hn::LoadU(d, squares_ + first);
+        const Vector squares = hn::IfThenElseZero(present, hn::LoadU(d, squares_ + first));
         regular = hn::And(hn::Le(squares, hn::Set(d, kMostSquares)),
                           hn::Ge(squares, hn::Set(d, squares_may_underflow_ ? kLeastSquares : 0)));
         hn::StoreU(cosine_of(sum, hn::Set(d, queries_[q].squares), squares), d, keys + first);
       }
-      if (hn::AllTrue(d, regular)) [[likely]] {
-        continue;
-      }
-      const std::uint64_t bits = bits_of(d, regular);
-      for (std::size_t at = first; at < std::min(first + Doubles::kCount, rows_.size()); ++at) {
-        if ((bits >> (at - first) & 1U) == 0) keys[at] = careful_key(scoring_, queries_[q], rows_[at], scratch_);
+      for (std::uint64_t bits = bits_of(d, hn::AndNot(regular, present)); bits != 0; bits &= bits - 1) {
+        const std::size_t at = first + std::countr_zero(bits);
+        keys[at] = careful_key(scoring_, queries_[q], rows_[at], scratch_);
       }
     }
   }

@@ -1,5 +1,6 @@
 // The canonical score: float64, in one order of summation. Every answer on every route comes from here.
 #pragma once
+#include <algorithm>
 #include <cstddef>
 #include <span>
 
@@ -34,6 +35,17 @@ class Scorer {
   /// Writes the key of each pair to `keys[query * kMostRows + row]`; the rest of each such line is scratch.
   /// A key that float64 cannot hold is infinite; none is NaN. Throws an InputError if an item holds an invalid value.
   void score(std::span<const PreparedRow> queries, std::span<const RowNumber> rows, double* keys);
+
+  /// Scores any number of rows, and calls `take(some_rows, their_keys)` until all are passed.
+  template <class Take>
+  void score_each(const PreparedRow& query, std::span<const RowNumber> rows, const Take& take) {
+    alignas(kCacheLine) double keys[kMostRows];
+    for (std::size_t first = 0; first < rows.size(); first += kMostRows) {
+      const auto some = rows.subspan(first, std::min(kMostRows, rows.size() - first));
+      score({&query, 1}, some, keys);
+      take(some, keys);
+    }
+  }
 
  private:
   const Scoring& scoring_;

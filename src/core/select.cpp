@@ -91,6 +91,32 @@ std::size_t find(const T* values, std::size_t count, T level, std::uint32_t* pos
 
 }  // namespace
 
+bool rank(double* keys, std::size_t count, std::int64_t* ranks) {
+  const hn::ScalableTag<double> d;
+  const hn::RebindToSigned<decltype(d)> di;
+  const std::size_t lanes = hn::Lanes(d);
+  // No key is above the padding, so its ranks add nothing to the total.
+  std::fill_n(keys + count, kSelectPadding, std::numeric_limits<double>::infinity());
+  auto total = hn::Zero(di);
+  for (std::size_t first = 0; first < count; first += 2 * lanes) {
+    const auto low = hn::LoadU(d, keys + first);
+    const auto high = hn::LoadU(d, keys + first + lanes);
+    auto above_low = hn::Zero(di);
+    auto above_high = hn::Zero(di);
+    const auto count_if = [di](auto sum, auto mask) HWY_ATTR {
+      return hn::IfThenElse(hn::RebindMask(di, mask), hn::Add(sum, hn::Set(di, 1)), sum);
+    };
+    for (std::size_t i = 0; i < count; ++i) {
+      above_low = count_if(above_low, hn::Gt(hn::Set(d, keys[i]), low));
+      above_high = count_if(above_high, hn::Gt(hn::Set(d, keys[i]), high));
+    }
+    hn::StoreU(above_low, di, ranks + first);
+    hn::StoreU(above_high, di, ranks + first + lanes);
+    total = hn::Add(total, hn::Add(above_low, above_high));
+  }
+  return static_cast<std::size_t>(hn::GetLane(hn::SumOfLanes(di, total))) == count * (count - 1) / 2;
+}
+
 float float_level(const float* values, std::size_t count, std::size_t wanted) { return level(values, count, wanted); }
 
 double double_level(const double* values, std::size_t count, std::size_t wanted) {
@@ -111,6 +137,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace nearwise {
 
+HWY_EXPORT(rank);
 HWY_EXPORT(float_level);
 HWY_EXPORT(double_level);
 HWY_EXPORT(find_floats);
@@ -130,6 +157,10 @@ std::size_t find_at_least(const float* values, std::size_t count, float level, s
 
 std::size_t find_at_least(const double* values, std::size_t count, double level, std::uint32_t* positions) {
   return HWY_DYNAMIC_DISPATCH(find_doubles)(values, count, level, positions);
+}
+
+bool rank_distinct(double* keys, std::size_t count, std::int64_t* ranks) {
+  return HWY_DYNAMIC_DISPATCH(rank)(keys, count, ranks);
 }
 
 }  // namespace nearwise

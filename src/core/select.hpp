@@ -16,4 +16,7 @@ double level_of_best(const double* values, std::size_t count, std::size_t wanted
 std::size_t find_at_least(const float* values, std::size_t count, float level, std::uint32_t* positions);
 std::size_t find_at_least(const double* values, std::size_t count, double level, std::uint32_t* positions);
 
+/// Writes how many keys are above each, and returns whether no two are equal. Both arrays need room for padding.
+bool rank_distinct(double* keys, std::size_t count, std::int64_t* ranks);
+
 }  // namespace nearwise

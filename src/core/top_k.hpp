@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <span>
 
 namespace nearwise {
 
@@ -29,12 +30,22 @@ class TopK {
   /// A key equal to the floor gets in only from a row before this.
   [[nodiscard]] std::int64_t floor_row() const noexcept { return rows_[0]; }
 
+  void prefetch() const noexcept {
+    for (const std::size_t place : {std::size_t{0}, k_ / 2, k_ - 1}) {
+      __builtin_prefetch(keys_ + place);
+      __builtin_prefetch(rows_ + place);
+    }
+  }
+
   /// Returns whether the row got in. No row may be offered twice.
   bool offer(double key, std::int64_t row) noexcept {
     if (!worse(keys_[0], rows_[0], key, row)) return false;
     replace_worst(key, row, k_);
     return true;
   }
+
+  /// offer() for each row but `except`, and quicker. Returns false only if none got in.
+  bool offer_all(const double* keys, std::span<const std::uint32_t> rows, std::int64_t except) noexcept;
 
   /// Takes in the best of another shard's rows.
   void merge(const TopK& other) noexcept {
@@ -44,15 +55,7 @@ class TopK {
   }
 
   /// Leaves the arrays ordered best first, and no longer a heap.
-  void sort() noexcept {
-    for (std::size_t last = k_ - 1; last > 0; --last) {
-      const double key = keys_[last];
-      const std::int64_t row = rows_[last];
-      keys_[last] = keys_[0];
-      rows_[last] = rows_[0];
-      replace_worst(key, row, last);
-    }
-  }
+  void sort() noexcept;
 
  private:
   // Ties are rare or else the rule, so their branch predicts well; the order of keys does not, and stays a value.

@@ -98,7 +98,7 @@ Work::Work(int threads, const Progress& progress)
 }
 
 std::size_t Work::threads_for(double nanoseconds) const noexcept {
-  constexpr double kWorthWaking = 25'000;  // About the time that a sleeping thread takes to arrive.
+  constexpr double kWorthWaking = 10'000;  // About what it costs the caller to wake a sleeping thread.
   return static_cast<std::size_t>(std::clamp(nanoseconds / kWorthWaking, 1.0, static_cast<double>(threads_)));
 }
 

@@ -9,166 +9,263 @@
 #include <hwy/highway.h>
 
 #include "core/pair_sums-inl.hpp"
+#include "dense/cpu/terms-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace nearwise::HWY_NAMESPACE {
 namespace {
 
-/// The least bfloat16 that is at least `value`, in the high half of a word.
-HWY_INLINE std::uint32_t bfloat16_above(float value) {
-  return (std::bit_cast<std::uint32_t>(value) + 0xFFFFU) & 0xFFFF0000U;
+using DoubleTag = Lanes<double>::Tag;
+using WordTag = hn::RebindToUnsigned<FloatTag>;
+using Words = hn::Vec<WordTag>;
+
+/// Calls `take(column, values)` along a row that need not be padded, with zeros after its end.
+template <class Stored, class Take>
+HWY_INLINE void along_row(const Stored* values, std::size_t columns, const Take& take) {
+  const DoubleTag d;
+  std::size_t column = 0;
+  for (; column + hn::Lanes(d) <= columns; column += hn::Lanes(d)) take(column, load_as<false>(d, values + column, 0));
+  if (column < columns) take(column, load_as<true>(d, values + column, columns - column));
 }
 
-/// What rounding one row to codes gave.
-struct Rounding {
-  float step = kTiny;
-  float lost_squares = kInfinity;  ///< Stays infinite for a wild row.
-  std::int32_t code_squares = 0;
-  std::int32_t code_sum = 0;
+template <class Stored>
+HWY_INLINE void embed_values(const Frame& frame, const Stored* values, double factor, float* out) {
+  const DoubleTag d;
+  const hn::Rebind<float, DoubleTag> df;
+  const double* centre = frame.centre.data();
+  const double scale = frame.scale;
+  std::fill_n(out + frame.centre.size() - 16, 16, 0.0F);
+  along_row(values, frame.columns, [=](std::size_t column, hn::Vec<DoubleTag> value) HWY_ATTR {
+    const auto centred = hn::MulSub(value, hn::Set(d, factor), hn::LoadU(d, centre + column));
+    hn::StoreU(hn::DemoteTo(df, hn::Mul(centred, hn::Set(d, scale))), df, out + column);
+  });
+}
+
+/// Also fetches the row at `ahead`, a little at a time.
+HWY_INLINE double squares_of(const float* values, std::size_t columns, const float* ahead) {
+  const DoubleTag d;
+  auto sum = hn::Zero(d);
+  auto other = hn::Zero(d);
+  along_row(values, columns, [&](std::size_t column, hn::Vec<DoubleTag> value) HWY_ATTR {
+    __builtin_prefetch(ahead + column, 0, 2);
+    const auto next = hn::MulAdd(value, value, other);
+    other = sum;
+    sum = next;
+  });
+  return hn::GetLane(hn::SumOfLanes(d, hn::Add(sum, other)));
+}
+
+/// The least bfloat16 that is at least `value`, in the high half of a word.
+HWY_INLINE Words bfloat16_above(Floats value) {
+  const WordTag d;
+  return hn::And(hn::Add(hn::BitCast(d, value), hn::Set(d, 0xFFFFU)), hn::Set(d, 0xFFFF0000U));
+}
+
+/// As many embedded rows as a vector has lanes. They are rounded side by side, a lane for each, so that no sum has to
+/// cross lanes and the codes come out in the order of a strip.
+class Bundle {
+ public:
+  Bundle(const Frame& frame, Encoder::Scratch& scratch)
+      : frame_(frame), layout_(frame.columns), stride_(frame.centre.size() + 16) {
+    scratch.embedded.grow(kFloats * stride_);
+    values_ = scratch.embedded.data();
+  }
+
+  [[nodiscard]] float* row(std::size_t lane) const { return values_ + lane * stride_; }
+
+  /// A zero row scores 0 by an angular metric, as if it were a unit vector along an axis of its own.
+  void set_squares(std::size_t lane, double squares) {
+    own_axis_[lane] = squares == 0 && is_angular(frame_.metric) ? 1 : 0;
+  }
+
+  /// Writes the first `count` rows to a strip, of which `out` is their first word, and no rows to the other lanes.
+  void round(std::size_t count, int largest_code, std::uint32_t* out) {
+    const FloatTag d;
+    std::fill(row(count), row(kFloats), 0.0F);
+    const Floats largest = transpose();
+    const auto wild = hn::Gt(largest, splat(kWild));
+    const Floats least_step = hn::IfThenZeroElse(wild, hn::Div(largest, splat(static_cast<float>(largest_code))));
+    const Floats step = hn::BitCast(d, bfloat16_above(hn::Max(least_step, splat(kTiny))));
+    const auto [lost_squares, code_squares] = write_codes(step, wild, out);
+
+    const Floats squares = hn::Mul(hn::Mul(step, step), code_squares);
+    const Floats length = hn::Sqrt(squares);
+    const Floats lost = hn::Sqrt(hn::Mul(lost_squares, splat(1 + static_cast<float>(frame_.columns + 8) * 0x1p-23F)));
+    // Beside what the codes lost: rounding to float32, underflow, and normalising.
+    const Floats slack = splat(static_cast<float>(kSlack));
+    const Floats least_error = splat(kTiny + static_cast<float>(2 * canonical_error(frame_.columns)));
+    const Words scales = hn::Or(bfloat16_above(hn::Add(hn::MulAdd(hn::Add(length, lost), slack, lost), least_error)),
+                                hn::ShiftRight<16>(hn::BitCast(WordTag(), step)));
+
+    Floats offset = hn::MulAdd(length, slack, length);
+    if (frame_.metric != Metric::dot) {
+      const Floats error = hn::BitCast(d, scales);
+      const Floats error_squared = hn::Mul(error, error);
+      const Floats all_squares = hn::Add(squares, hn::LoadU(d, own_axis_));
+      offset = hn::MulAdd(hn::Add(error_squared, all_squares), slack,
+                          hn::Mul(hn::Sub(error_squared, all_squares), splat(0.5F)));
+    }
+    offset = hn::IfThenElse(hn::FirstN(d, count), hn::IfThenElse(wild, splat(kInfinity), offset), splat(-kInfinity));
+    hn::Store(hn::BitCast(WordTag(), offset), WordTag(), out + layout_.offsets_at());
+    hn::Store(scales, WordTag(), out + layout_.scales_at());
+  }
+
+ private:
+  struct Sums {
+    Floats lost_squares;
+    Floats code_squares;
+  };
+
+  /// Where transpose() leaves a column.
+  [[nodiscard]] float* column_at(std::size_t column) const {
+    return row(column % kFloats) + column / kFloats * kFloats;
+  }
+
+  /// Dealing all values into even and odd ones, once for each halving of the lanes, transposes a square.
+  template <std::size_t kLanesLeft, class V>
+  static HWY_INLINE void deal(V (&square)[kFloats]) {
+    if constexpr (kLanesLeft > 1) {
+      V dealt[kFloats];
+      HWY_UNROLL(8)
+      for (std::size_t i = 0; i < kFloats / 2; ++i) {
+        dealt[i] = ConcatEven(FloatTag(), square[2 * i + 1], square[2 * i]);
+        dealt[i + kFloats / 2] = ConcatOdd(FloatTag(), square[2 * i + 1], square[2 * i]);
+      }
+      HWY_UNROLL(16)
+      for (std::size_t i = 0; i < kFloats; ++i) square[i] = dealt[i];
+      deal<kLanesLeft / 2>(square);
+    }
+  }
+
+  /// Returns each row's largest size.
+  [[nodiscard]] HWY_INLINE Floats transpose() const {
+    Floats largest = splat(0);
+    const std::size_t stride = stride_;
+    for (float *corner = values_, *end = values_ + frame_.centre.size(); corner < end; corner += kFloats) {
+      Floats square[kFloats];
+      HWY_UNROLL(16)
+      for (std::size_t i = 0; i < kFloats; ++i) square[i] = load_floats(corner + i * stride);
+      deal<kFloats>(square);
+      Floats most = splat(0);
+      HWY_UNROLL(16)
+      for (std::size_t i = 0; i < kFloats; ++i) {
+        most = hn::Max(most, hn::Abs(square[i]));
+        hn::Store(square[i], FloatTag(), corner + i * stride);
+      }
+      largest = hn::Max(largest, most);
+    }
+    return largest;
+  }
+
+  HWY_INLINE Sums write_codes(Floats step, hn::Mask<FloatTag> wild, std::uint32_t* out) const {
+    const hn::RebindToSigned<FloatTag> di;
+    const Floats per_step = hn::Div(splat(1), step);
+    // Near 1.5 * 2^23 a float32 holds whole numbers only, so adding it rounds, and leaves the code in the low bits.
+    const Floats rounder = splat(0x1.8p23F);
+    Floats lost_squares = splat(0);
+    auto code_squares = hn::Zero(di);
+    for (std::size_t quad = 0, quads = layout_.quads; quad < quads; ++quad) {
+      Floats quad_lost = splat(0);
+      Words word = hn::Zero(WordTag());
+      HWY_UNROLL(4)
+      for (std::size_t i = kQuadColumns; i > 0; --i) {
+        const Floats value = hn::IfThenZeroElse(wild, load_floats(column_at(quad * kQuadColumns + i - 1)));
+        const Floats shifted = hn::MulAdd(value, per_step, rounder);
+        const Floats lost = hn::NegMulAdd(hn::Sub(shifted, rounder), step, value);
+        const auto code = hn::Sub(hn::BitCast(di, shifted), hn::BitCast(di, rounder));
+        quad_lost = hn::MulAdd(lost, lost, quad_lost);
+        code_squares = hn::Add(code_squares, hn::Mul(code, code));
+        word = hn::Add(hn::ShiftLeft<8>(word), hn::BitCast(WordTag(), code));
+      }
+      lost_squares = hn::Add(lost_squares, quad_lost);
+      hn::Store(hn::Add(word, hn::Set(WordTag(), kQuadBias)), WordTag(), out + quad * kStripRows);
+    }
+    return {lost_squares, hn::ConvertTo(FloatTag(), code_squares)};
+  }
+
+  const Frame& frame_;
+  StripLayout layout_;
+  std::size_t stride_;  // A cache line more than a row, so that wide rows do not share cache sets.
+  float* values_ = nullptr;
+  float own_axis_[kFloats] = {};
 };
 
-HWY_INLINE float largest_size(const float* values, std::size_t length) {
-  const hn::ScalableTag<float> d;
-  auto most = hn::Zero(d);
-  for (std::size_t i = 0; i < length; i += hn::Lanes(d)) most = hn::Max(most, hn::Abs(hn::Load(d, values + i)));
-  return hn::GetLane(hn::MaxOfLanes(d, most));
+void embed_items(const Frame& frame, const Rows& items, Range rows, double* prepared, Bundle& bundle) {
+  const auto ahead = [&](std::size_t lane) { return std::min(rows.begin + lane + 16, items.rows - 1); };
+  if (!items.holds<float>() || frame.metric == Metric::pearson) {
+    for (std::size_t lane = 0; lane < rows.size(); ++lane) {
+      items.prefetch(ahead(lane), Rows::kWholeRow);
+      const PreparedRow row = prepare_row(items, frame.metric, rows.begin + lane, prepared);
+      embed_values(frame, row.values, normaliser(frame.metric, row.squares), bundle.row(lane));
+      bundle.set_squares(lane, row.squares);
+    }
+    return;
+  }
+  // Float32 rows need no preparing. Their factors come first, so that those long chains of steps overlap.
+  const auto floats = [&](std::size_t row) { return reinterpret_cast<const float*>(items.row(row)); };
+  double factors[kFloats];
+  for (std::size_t lane = 0; lane < rows.size(); ++lane) {
+    const double squares = squares_of(floats(rows.begin + lane), items.columns, floats(ahead(lane)));
+    if (!std::isfinite(squares)) refuse_values(items);
+    factors[lane] = normaliser(frame.metric, squares);
+    bundle.set_squares(lane, squares);
+  }
+  for (std::size_t lane = 0; lane < rows.size(); ++lane) {
+    embed_values(frame, floats(rows.begin + lane), factors[lane], bundle.row(lane));
+  }
 }
 
-/// Writes each code plus `kBias` as a byte.
-template <int kBias>
-HWY_INLINE Rounding round_row(const float* values, std::size_t length, float largest, int largest_code,
-                              std::uint32_t* codes) {
-  auto* bytes = reinterpret_cast<std::uint8_t*>(codes);
-  if (largest > kWild) {
-    std::fill_n(bytes, length, kBias);
-    return {};
-  }
-  const hn::ScalableTag<float> df;
-  const hn::RebindToSigned<decltype(df)> di;
-  const hn::RebindToUnsigned<decltype(df)> du;
-  const hn::Rebind<std::uint8_t, decltype(df)> d8;
-  const float step = std::bit_cast<float>(bfloat16_above(std::max(largest / static_cast<float>(largest_code), kTiny)));
-  const auto per_step = hn::Set(df, 1 / step);
-  // Near 1.5 * 2^23 a float32 holds whole numbers only: adding it rounds, and leaves the code in the low byte.
-  const auto rounder = hn::Set(df, 0x1.8p23F + kBias);
-  auto lost_squares = hn::Zero(df);
-  auto code_squares = hn::Zero(di);
-  auto code_sum = hn::Zero(di);
-  for (std::size_t i = 0; i < length; i += hn::Lanes(df)) {
-    const auto value = hn::Load(df, values + i);
-    const auto shifted = hn::MulAdd(value, per_step, rounder);
-    const auto lost = hn::NegMulAdd(hn::Sub(shifted, rounder), hn::Set(df, step), value);
-    const auto code = hn::Sub(hn::BitCast(di, shifted), hn::BitCast(di, rounder));
-    lost_squares = hn::MulAdd(lost, lost, lost_squares);
-    code_squares = hn::Add(code_squares, hn::Mul(code, code));
-    code_sum = hn::Add(code_sum, code);
-    hn::StoreU(hn::TruncateTo(d8, hn::BitCast(du, shifted)), d8, bytes + i);
-  }
-  return {step, hn::GetLane(hn::SumOfLanes(df, lost_squares)), hn::GetLane(hn::SumOfLanes(di, code_squares)),
-          hn::GetLane(hn::SumOfLanes(di, code_sum))};
-}
-
-HWY_INLINE RowTerms terms_of(const Frame& frame, const Rounding& rounding, bool zero_row) {
-  const std::uint32_t step_bits = std::bit_cast<std::uint32_t>(rounding.step) >> 16U;
-  if (rounding.lost_squares == kInfinity) return {kInfinity, step_bits};
-
-  const double squares = double{rounding.step} * rounding.step * rounding.code_squares;
-  const double length = std::sqrt(squares);
-  const double summing_error = static_cast<double>(frame.columns + 8) * 0x1p-23;
-  const double lost = std::sqrt(rounding.lost_squares * (1 + summing_error));
-  // Beside what the codes lost: rounding to float32, underflow, and normalising.
-  const double error = lost + kSlack * (length + lost) + kTiny + canonical_error(frame.columns);
-
-  RowTerms terms{0, bfloat16_above(static_cast<float>(error)) | step_bits};
-  if (frame.metric == Metric::dot) {
-    terms.offset = static_cast<float>(length * (1 + kSlack));
-  } else {
-    // A zero row scores 0, as if it were a unit vector along an axis of its own.
-    const double all_squares = squares + (zero_row && is_angular(frame.metric) ? 1 : 0);
-    const double error_squared = double{terms.error()} * terms.error();
-    terms.offset = static_cast<float>((error_squared - all_squares) / 2 + kSlack * (error_squared + all_squares));
-  }
-  return terms;
+/// For dot a query is not centred, and is scaled to suit itself. `scratch` holds three padded rows.
+void embed_dot_query(const Frame& frame, const PreparedRow& query, double* scratch, float* out, QueryTerms& terms) {
+  const std::size_t length = frame.centre.size();
+  double* scaled = scratch;
+  std::copy_n(query.values, length, scaled);
+  terms.exponent = -rescale_row(scaled, length);
+  std::copy_n(scaled, length, out);
+  if (!frame.centred) return;
+  double* centre = scratch + length;
+  double* sizes = centre + length;
+  for (std::size_t i = 0; i < length; ++i) centre[i] = frame.centre[i] * frame.scale;
+  for (std::size_t i = 0; i < length; ++i) sizes[i] = std::copysign(scaled[i], centre[i]);
+  terms.centre_product =
+      dot_product(scaled, centre, length) + 2 * canonical_error(frame.columns) * dot_product(sizes, centre, length);
 }
 
 }  // namespace
 
 void embed(const Frame& frame, const PreparedRow& row, float* out) {
-  const Lanes<double>::Tag d;
-  const hn::Rebind<float, decltype(d)> df;
-  const auto factor = hn::Set(d, normaliser(frame.metric, row));
-  const auto scale = hn::Set(d, frame.scale);
-  const double* values = row.values;
-  const double* centre = frame.centre.data();
-  for (std::size_t i = 0, length = frame.centre.size(); i < length; i += hn::Lanes(d)) {
-    const auto centred = hn::MulSub(hn::LoadU(d, values + i), factor, hn::LoadU(d, centre + i));
-    hn::StoreU(hn::DemoteTo(df, hn::Mul(centred, scale)), df, out + i);
+  embed_values(frame, row.values, normaliser(frame.metric, row.squares), out);
+}
+
+void item_strip(const Frame& frame, const Rows& items, Range rows, int largest_code, Encoder::Scratch& scratch,
+                std::uint32_t* strip) {
+  Bundle bundle(frame, scratch);
+  for (std::size_t first = 0; first < kStripRows; first += kFloats) {
+    const Range some = rows.piece(first / kFloats, kFloats);
+    embed_items(frame, items, some, scratch.prepared.data(), bundle);
+    bundle.round(some.size(), largest_code, strip + first);
   }
 }
 
-void encode_strip(const Frame& frame, const Rows& items, Range rows, Encoder::Scratch& scratch, std::uint32_t* strip) {
-  const StripLayout layout(frame.columns);
-  const std::size_t length = frame.centre.size();
-  const std::size_t words = length / kQuadColumns;
-  if (rows.size() < kStripRows) {
-    std::fill_n(strip, layout.words(), 0);
-    std::fill_n(strip + layout.offsets_at(), kStripRows, std::bit_cast<std::uint32_t>(-kInfinity));
+void query_strip(const Frame& frame, std::span<const PreparedRow> queries, int largest_code, Encoder::Scratch& scratch,
+                 std::uint32_t* strip, QueryTerms* terms) {
+  Bundle bundle(frame, scratch);
+  for (std::size_t first = 0; first < queries.size(); first += kFloats) {
+    const std::size_t count = std::min(kFloats, queries.size() - first);
+    for (std::size_t lane = 0, q = first; lane < count; ++lane, ++q) {
+      terms[q] = {};
+      bundle.set_squares(lane, queries[q].squares);
+      if (frame.metric == Metric::dot) {
+        embed_dot_query(frame, queries[q], scratch.prepared.data(), bundle.row(lane), terms[q]);
+      } else {
+        embed(frame, queries[q], bundle.row(lane));
+      }
+    }
+    bundle.round(count, largest_code, strip + first);
   }
-  // Each stage ends in a long chain of dependent steps. Taking a group of rows through it lets those overlap.
-  for (std::size_t first = 0; first < rows.size(); first += kRowGroup) {
-    const std::size_t count = std::min(kRowGroup, rows.size() - first);
-    PreparedRow prepared[kRowGroup];
-    float largest[kRowGroup];
-    Rounding rounding[kRowGroup];
-    for (std::size_t r = 0; r < count; ++r) {
-      prepared[r] = prepare_row(items, frame.metric, rows.begin + first + r, &scratch.prepared[r * length]);
-    }
-    for (std::size_t r = 0; r < count; ++r) embed(frame, prepared[r], &scratch.embedded[r * length]);
-    for (std::size_t r = 0; r < count; ++r) largest[r] = largest_size(&scratch.embedded[r * length], length);
-    for (std::size_t r = 0; r < count; ++r) {
-      items.prefetch(std::min(rows.begin + first + kRowGroup + r, items.rows - 1));
-      rounding[r] = round_row<kRowBias>(&scratch.embedded[r * length], length, largest[r], kLargestCode,
-                                        &scratch.codes[r * words]);
-    }
-    for (std::size_t r = 0; r < count; ++r) {
-      const RowTerms terms = terms_of(frame, rounding[r], prepared[r].squares == 0);
-      const std::uint32_t* codes = &scratch.codes[r * words];
-      std::uint32_t* column = strip + first + r;
-      HWY_UNROLL(4)
-      for (std::size_t quad = 0; quad < layout.quads; ++quad) column[quad * kStripRows] = codes[quad];
-      column[layout.offsets_at()] = std::bit_cast<std::uint32_t>(terms.offset);
-      column[layout.scales_at()] = terms.scales;
-    }
+  for (std::size_t q = 0; q < queries.size(); ++q) {
+    static_cast<RowTerms&>(terms[q]) = StripLayout(frame.columns).terms(strip, q);
   }
-}
-
-QueryTerms encode_one(const Frame& frame, const PreparedRow& query, int largest_code, bool as_item,
-                      Encoder::Scratch& scratch) {
-  const std::size_t length = frame.centre.size();
-  float* embedded = scratch.embedded.data();
-  QueryTerms terms;
-  if (frame.metric == Metric::dot && !as_item) {
-    double* scaled = scratch.prepared.data();
-    std::copy_n(query.values, length, scaled);
-    terms.exponent = -rescale_row(scaled, length);
-    std::copy_n(scaled, length, embedded);
-    if (frame.centred) {
-      double* sizes = scaled + length;
-      double* centre = sizes + length;
-      for (std::size_t i = 0; i < length; ++i) centre[i] = frame.centre[i] * frame.scale;
-      for (std::size_t i = 0; i < length; ++i) sizes[i] = std::copysign(scaled[i], centre[i]);
-      terms.centre_product =
-          dot_product(scaled, centre, length) + 2 * canonical_error(frame.columns) * dot_product(sizes, centre, length);
-    }
-  } else {
-    embed(frame, query, embedded);
-    terms.exponent = frame.exponent;
-  }
-  const Rounding rounding =
-      round_row<0>(embedded, length, largest_size(embedded, length), largest_code, scratch.codes.data());
-  static_cast<RowTerms&>(terms) = terms_of(frame, rounding, query.squares == 0);
-  terms.code_sum = rounding.code_sum;
-  return terms;
 }
 
 }  // namespace nearwise::HWY_NAMESPACE
@@ -178,29 +275,23 @@ HWY_AFTER_NAMESPACE();
 namespace nearwise {
 
 HWY_EXPORT(embed);
-HWY_EXPORT(encode_strip);
-HWY_EXPORT(encode_one);
+HWY_EXPORT(item_strip);
+HWY_EXPORT(query_strip);
 
 void embed_row(const Frame& frame, const PreparedRow& row, float* out) { HWY_DYNAMIC_DISPATCH(embed)(frame, row, out); }
 
-Encoder::Encoder(const Frame& frame) : frame_(frame) {
-  const std::size_t values = HWY_NAMESPACE::kRowGroup * frame.centre.size();
-  scratch_ = {Buffer<double>(values), Buffer<float>(values), Buffer<std::uint32_t>(values / kQuadColumns)};
-}
+Encoder::Encoder(const Frame& frame) : frame_(frame) { scratch_.prepared.grow(3 * frame.centre.size()); }
 
-void Encoder::encode_rows(const Rows& items, Range rows, std::uint32_t* strips) {
+void Encoder::encode_rows(const Rows& items, Range rows, std::uint32_t* strips, int largest_code) {
   const std::size_t words = StripLayout(frame_.columns).words();
-  for (std::size_t strip = 0; strip * kStripRows < rows.size(); ++strip) {
-    HWY_DYNAMIC_DISPATCH(encode_strip)(frame_, items, rows.piece(strip, kStripRows), scratch_, strips + strip * words);
+  for (std::size_t strip = 0; strip * kStripRows < rows.size(); ++strip, strips += words) {
+    HWY_DYNAMIC_DISPATCH(item_strip)(frame_, items, rows.piece(strip, kStripRows), largest_code, scratch_, strips);
   }
 }
 
-QueryTerms Encoder::encode_query(const PreparedRow& query, int largest_code, bool as_item, std::uint32_t* codes,
-                                 std::size_t stride) {
-  const QueryTerms terms = HWY_DYNAMIC_DISPATCH(encode_one)(frame_, query, largest_code, as_item, scratch_);
-  const std::size_t quads = StripLayout(frame_.columns).quads;
-  for (std::size_t quad = 0; quad < quads; ++quad) codes[quad * stride] = scratch_.codes[quad];
-  return terms;
+void Encoder::encode_queries(std::span<const PreparedRow> queries, int largest_code, std::uint32_t* strip,
+                             QueryTerms* terms) {
+  HWY_DYNAMIC_DISPATCH(query_strip)(frame_, queries, largest_code, scratch_, strip, terms);
 }
 
 }  // namespace nearwise

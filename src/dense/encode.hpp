@@ -2,6 +2,7 @@
 #pragma once
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "core/work.hpp"
 #include "dense/frame.hpp"
@@ -18,17 +19,14 @@ class Encoder {
   explicit Encoder(const Frame& frame);
 
   /// Writes whole strips for the rows. Throws an InputError if one holds an invalid value.
-  void encode_rows(const Rows& items, Range rows, std::uint32_t* strips);
+  void encode_rows(const Rows& items, Range rows, std::uint32_t* strips, int largest_code = kLargestCode);
 
-  /// Writes signed codes up to `largest_code`, each quad `stride` words after the last. For dot, a query is scaled
-  /// to suit itself, unless its terms must also serve `as_item`.
-  QueryTerms encode_query(const PreparedRow& query, int largest_code, bool as_item, std::uint32_t* codes,
-                          std::size_t stride);
+  /// Writes up to 64 queries as the first rows of a strip, and their terms.
+  void encode_queries(std::span<const PreparedRow> queries, int largest_code, std::uint32_t* strip, QueryTerms* terms);
 
   struct Scratch {
     Buffer<double> prepared;
     Buffer<float> embedded;
-    Buffer<std::uint32_t> codes;
   };
 
  private:

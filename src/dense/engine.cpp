@@ -30,7 +30,8 @@ QueryList take_codes(Search& search, const Aids& aids, const QueryList& queries)
   if (!aids.codes) {
     // Each thread would encode all rows again, unless the batch is small enough for threads to share the rows.
     constexpr std::size_t kMostBytes = std::size_t{96} << 20;
-    const bool encode_once = queries.size() > 512 && items.rows * StripLayout(items.columns).row_bytes() <= kMostBytes;
+    const bool threads_share_rows = queries.size() <= 512 && items.rows > 1024;
+    const bool encode_once = !threads_share_rows && items.rows * StripLayout(items.columns).row_bytes() <= kMostBytes;
     if (!encode_once) return scan_fresh_codes(search, fit_frame(search.scoring), queries);
     own.emplace(fit_frame(search.scoring), items, search.work);
   }

@@ -30,10 +30,6 @@ double typical(std::vector<double> sizes) {
 
 }  // namespace
 
-double normaliser(Metric metric, const PreparedRow& row) noexcept {
-  return is_angular(metric) && row.squares > 0 ? 1 / std::sqrt(row.squares) : 1;
-}
-
 Frame fit_frame(const Scoring& scoring) {
   const Rows& items = scoring.items;
   const std::size_t length = items.padded_columns();
@@ -45,7 +41,7 @@ Frame fit_frame(const Scoring& scoring) {
   std::vector<double> factors(count);
   for (std::size_t i = 0; i < count; ++i) {
     const PreparedRow row = prepare_row(items, frame.metric, sampled_row(i, items.rows), &sample[i * length]);
-    factors[i] = normaliser(frame.metric, row);
+    factors[i] = normaliser(frame.metric, row.squares);
     sizes[i] = largest_size(row.values, length) * factors[i];
   }
 

@@ -1,5 +1,6 @@
 // The coordinates in which rows are coded: unit length for angular metrics, then centred, then scaled to about 1.
 #pragma once
+#include <cmath>
 #include <cstddef>
 #include <vector>
 
@@ -20,7 +21,9 @@ struct Frame {
 /// Fits a frame to a sample of the items, of which there must be at least one.
 Frame fit_frame(const Scoring& scoring);
 
-/// What a prepared row is multiplied by before it is centred.
-double normaliser(Metric metric, const PreparedRow& row) noexcept;
+/// What a prepared row with this sum of squares is multiplied by before it is centred.
+inline double normaliser(Metric metric, double squares) noexcept {
+  return is_angular(metric) && squares > 0 ? 1 / std::sqrt(squares) : 1;
+}
 
 }  // namespace nearwise

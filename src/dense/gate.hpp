@@ -31,6 +31,7 @@ inline double least_product(double floor, std::size_t columns, int exponent) noe
 }
 
 inline float weight_of(const Frame& frame, const RowTerms& query) noexcept {
+  if (query.wild()) return 1;
   const double weight = frame.metric == Metric::dot ? query.error() + 2 * kSlack * query.offset : 1;
   return static_cast<float>(weight / query.step());
 }

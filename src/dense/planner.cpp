@@ -28,7 +28,7 @@ double heap_time(const Shape& shape) { return 5 + 3 * doublings(shape.k); }
 double refining_time(const Shape& shape, double looseness) {
   const double later = doublings(shape.rows / std::max<std::size_t>(2048, 2 * shape.k));
   const double rows = std::min(real(shape.rows), (real(shape.k) * (looseness + 0.5 * later)) + 4);
-  return rows * (10 + 0.09 * real(shape.columns) + heap_time(shape)) + 150 * (1 + later);
+  return rows * (0.07 * real(shape.columns) + heap_time(shape)) + 100 * (1 + later);
 }
 
 double converting_time(const Shape& shape) {
@@ -37,15 +37,15 @@ double converting_time(const Shape& shape) {
 }
 
 double direct_time(const Shape& shape) {
-  const double pair = (is_angular(shape.metric) ? 1.3 : 1) + 0.042 * real(shape.columns);
+  const double pair = 1.5 + 0.033 * real(shape.columns);
   const double row = converting_time(shape) + 1 + 0.03 * real(shape.columns);
-  const double offers = real(shape.k) * (1.2 + 0.7 * doublings(shape.rows / std::max<std::size_t>(256, shape.k)));
+  const double offers = real(shape.k) * (0.8 + 0.7 * doublings(shape.rows / std::max<std::size_t>(256, shape.k)));
   return real(shape.rows) * (row * real(ceil_div(shape.queries, 48)) + pair * real(shape.queries)) +
          real(shape.queries) * (60 + offers * heap_time(shape));
 }
 
 double floats_time(const Shape& shape) {
-  const double pair = 0.55 + 0.013 * real(shape.columns);
+  const double pair = 0.7 + 0.011 * real(shape.columns);
   const double row = converting_time(shape) + 1 + 0.02 * real(shape.columns);
   return 300 + real(shape.rows) * (row * real(ceil_div(shape.queries, 25)) + pair * real(shape.queries)) +
          real(shape.queries) * refining_time(shape, 1.2);
@@ -59,14 +59,11 @@ double codes_time(const Shape& shape) {
   return 600 + rows + real(shape.queries) * (query + pair * real(shape.rows));
 }
 
-/// The rows in the leaves that a ball of k rows touches, as on Gaussian data. Unit vectors have a dimension less.
+/// As on Gaussian data, where each further dimension more than doubles the leaves to visit. Unit vectors have one less.
 double tree_time(const Shape& shape) {
-  if (shape.columns > 16) return std::numeric_limits<double>::infinity();
-  const double dimensions = std::max(1.0, real(shape.columns) - (is_angular(shape.metric) ? 1 : 0));
-  const double visited =
-      std::pow(std::pow(18, 1 / dimensions) + 0.8 * std::pow(real(shape.k), 1 / dimensions), dimensions);
-  const double query =
-      60 + 6 * doublings(shape.rows) + 4.5 * std::min(visited, real(shape.rows)) + 2 * real(shape.k) * heap_time(shape);
+  double walk = 80 * std::sqrt(real(shape.k));
+  for (std::size_t axis = is_angular(shape.metric) ? 1 : 0; axis < shape.columns; ++axis) walk *= 2.25;
+  const double query = 100 + std::min(walk, 8 * real(shape.rows)) + 3 * real(shape.k) * heap_time(shape);
   return (shape.has_tree ? 0 : tree_building_time(shape.rows)) + real(shape.queries) * query;
 }
 
@@ -77,11 +74,9 @@ Shape shape_of(const Search& search, std::size_t queries) noexcept {
   return {items.rows, items.columns, queries, search.result.k, search.scoring.metric, items.holds<float>()};
 }
 
-double encoding_time(std::size_t rows, std::size_t columns) noexcept {
-  return real(rows) * (30 + 0.35 * real(columns));
-}
+double encoding_time(std::size_t rows, std::size_t columns) noexcept { return real(rows) * (8 + 0.4 * real(columns)); }
 
-double tree_building_time(std::size_t rows) noexcept { return 3000 + real(rows) * (25 + 5 * doublings(rows / 16)); }
+double tree_building_time(std::size_t rows) noexcept { return 3000 + real(rows) * (45 + 6 * doublings(rows / 16)); }
 
 double time_of(Route route, const Shape& shape) noexcept {
   switch (route) {
@@ -100,7 +95,8 @@ Route fastest_route(const Shape& shape, Route earliest) noexcept {
   Route fastest = Route::direct;
   double least = direct_time(shape);
   for (Route route = earliest; route != Route::direct; route = route_after(route)) {
-    const double time = possible(route, shape) ? time_of(route, shape) : least;
+    // A screen that must let a third of the rows through cannot pay.
+    const double time = possible(route, shape) && 3 * shape.k < shape.rows ? time_of(route, shape) : least;
     if (time < least) {
       fastest = route;
       least = time;

@@ -35,18 +35,21 @@ Split split_of(const Search& search, const ScanPlan& plan, std::size_t queries, 
   const std::size_t hit_bytes = k * (sizeof(double) + sizeof(std::int64_t));
   const std::size_t own_bytes = search.scoring.items.padded_columns() * sizeof(double) + plan.bytes_per_query;
 
+  // Rows that fit in one block stay in the cache, and then so should the group.
+  const std::size_t least_group = rows <= plan.block_rows && plan.rows_ready ? 12 : plan.least_group;
+
   Split split;
   split.threads = search.work.threads_for(plan.nanoseconds);
   // Every shard has to find a floor of its own, which costs more than it saves unless it has many rows for each hit.
   const bool rows_are_plenty = rows >= split.threads * std::max(64 * k, 4 * kStripRows);
-  const bool share_rows = queries < split.threads || (queries < split.threads * plan.least_group && rows_are_plenty);
+  const bool share_rows = queries < split.threads || (queries < split.threads * least_group && rows_are_plenty);
   if (share_rows && split.threads * hit_bytes <= kMemory) split.shards = split.threads;
   // With two jobs for each thread, a fast core can take over from a slow one.
-  const bool spare_jobs = split.threads > 1 && queries >= 2 * split.threads * plan.least_group;
+  const bool spare_jobs = split.threads > 1 && queries >= 2 * split.threads * least_group;
   split.jobs = split.threads * (spare_jobs ? 2 : 1);
 
   const std::size_t fitting = kMemory / split.jobs / (own_bytes + (split.shards > 1 ? hit_bytes : 0));
-  split.groups = ceil_div(queries, std::clamp<std::size_t>(fitting, 1, 4 * plan.least_group));
+  split.groups = ceil_div(queries, std::clamp<std::size_t>(fitting, 1, 4 * least_group));
   if (split.shards == 1) split.groups = round_up(split.groups, split.jobs);
   split.group_size = ceil_div(queries, split.groups);
   split.groups = ceil_div(queries, split.group_size);

@@ -32,6 +32,7 @@ struct ScanPlan {
   std::size_t block_rows = 0;
   /// A group of this many queries repays what it costs to bring in a block. Threads with fewer share rows instead.
   std::size_t least_group = 0;
+  bool rows_ready = false;          ///< Whether a block in the cache costs nothing more to bring in.
   std::size_t bytes_per_query = 0;  ///< The most that the scanner keeps.
   /// Whether to visit blocks in a scattered order, so that sorted rows cannot raise the floor at every block.
   bool scatter = false;

@@ -43,8 +43,13 @@ struct Seeker {
   std::int64_t own_row = TopK::kNoRow;
   bool gave_up = false;  ///< The route prunes too badly for it, and leaves it to a later one.
 
-  /// Scores rows and offers them. Returns whether any got in.
-  bool refine(Scorer& scorer, std::span<const RowNumber> rows);
+  /// Scores rows and offers them. Returns false only if none got in.
+  bool refine(Scorer& scorer, std::span<const RowNumber> rows) {
+    bool improved = false;
+    scorer.score_each(query, rows,
+                      [&](auto some, const double* keys) { improved |= best.offer_all(keys, some, own_row); });
+    return improved;
+  }
 
   /// A zero query ties with every row, so no bound can rule one out.
   [[nodiscard]] bool ties_with_all(Metric metric, std::size_t padded_columns) const {
@@ -71,18 +76,5 @@ struct Search {
             queries.stored ? static_cast<std::int64_t>(row) : TopK::kNoRow};
   }
 };
-
-inline bool Seeker::refine(Scorer& scorer, std::span<const RowNumber> rows) {
-  bool improved = false;
-  double keys[Scorer::kMostRows];
-  for (std::size_t first = 0; first < rows.size(); first += Scorer::kMostRows) {
-    const auto some = rows.subspan(first, std::min(Scorer::kMostRows, rows.size() - first));
-    scorer.score({&query, 1}, some, keys);
-    for (std::size_t i = 0; i < some.size(); ++i) {
-      if (some[i] != own_row) improved |= best.offer(keys[i], some[i]);
-    }
-  }
-  return improved;
-}
 
 }  // namespace nearwise

@@ -14,6 +14,7 @@ inline constexpr std::size_t kStripRows = 64;
 /// Codes run from -127 to 127. Rows store them plus 128, as x86 multiplies unsigned by signed bytes.
 inline constexpr int kLargestCode = 127;
 inline constexpr int kRowBias = 128;
+inline constexpr std::uint32_t kQuadBias = 0x80808080U;
 /// Up to here, 127 * 127 * columns fits an int32.
 inline constexpr std::size_t kMostCodedColumns = std::size_t{1} << 17;
 

@@ -10,7 +10,7 @@ namespace nearwise {
 inline constexpr float kTiny = 0x1p-40F;
 /// A row with a coordinate beyond this is *wild*: it has no codes, and passes every gate.
 inline constexpr float kWild = 0x1p30F;
-/// Widens a term by sixteen of float32's rounding errors; the test makes at most six.
+/// Widens a term by sixteen of float32's rounding errors; making and testing it take at most nine.
 inline constexpr double kSlack = 0x1p-20;
 
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
@@ -31,7 +31,6 @@ struct RowTerms {
 };
 
 struct QueryTerms : RowTerms {
-  std::int32_t code_sum = 0;
   // For dot alone, where queries are not centred:
   int exponent = 0;           ///< The query was multiplied by 2^exponent.
   double centre_product = 0;  ///< At least its product with the scaled centre, and the score's rounding error on that.

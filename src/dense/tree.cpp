@@ -4,37 +4,22 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <mutex>
 #include <utility>
 
 #include "dense/encode.hpp"
-#include "dense/gate.hpp"
 #include "dense/planner.hpp"
 
 namespace nearwise {
 namespace {
 
-/// Leaves hold from half of this to all of it: two or three groups of rows for the scorer.
-constexpr std::size_t kMostLeafRows = 24;
-
-using Point = std::array<float, Tree::kMostColumns>;
-
-/// Clamping keeps coordinates finite, and never moves two points further apart.
-Point point_of(const Frame& frame, const PreparedRow& row) {
-  constexpr float kEdge = 0x1p60F;
-  Point point;
-  embed_row(frame, row, point.data());
-  for (std::size_t axis = 0; axis < frame.columns; ++axis) point[axis] = std::clamp(point[axis], -kEdge, kEdge);
-  return point;
-}
-
-std::size_t middle_of(Range range) { return range.begin + range.size() / 2; }
+using Point = Tree::Point;
 
 /// The places in the tree's order that a node covers.
 Range range_of(std::size_t node, std::size_t rows) {
   if (node == 0) return {0, rows};
   const Range parent = range_of((node - 1) / 2, rows);
-  return node % 2 == 1 ? Range{parent.begin, middle_of(parent)} : Range{middle_of(parent), parent.end};
+  if (parent.size() <= Tree::kLeafRows) return {};
+  return node % 2 == 1 ? Range{parent.begin, Tree::middle_of(parent)} : Range{Tree::middle_of(parent), parent.end};
 }
 
 /// The items' coordinates, while they are being ordered.
@@ -45,7 +30,7 @@ class Points {
     work.for_pieces(threads, {0, items.rows}, 4096, [&](std::size_t /*job*/, Range rows) {
       std::array<double, Tree::kMostColumns> values{};
       for (std::size_t row = rows.begin; row < rows.end; ++row) {
-        const Point point = point_of(frame, prepare_row(items, frame.metric, row, values.data()));
+        const Point point = Tree::point_of(frame, prepare_row(items, frame.metric, row, values.data()));
         std::copy_n(point.begin(), columns_, &coordinates_[row * columns_]);
         entries_[row].row = static_cast<RowNumber>(row);
       }
@@ -72,12 +57,12 @@ class Points {
     return widest;
   }
 
-  /// Orders the range around its median on the axis, and returns that.
+  /// Orders the range around its middle on the axis, and returns the coordinate there.
   float split(Range range, std::size_t axis) {
     for (std::size_t place = range.begin; place < range.end; ++place) {
       entries_[place].key = coordinates_[entries_[place].row * columns_ + axis];
     }
-    const std::size_t middle = middle_of(range);
+    const std::size_t middle = Tree::middle_of(range);
     // Partitions without branches while they keep shrinking; the standard algorithm takes the rest, ties included.
     for (bool shrinks = true; shrinks && range.size() > 8;) {
       const std::size_t before = range.size();
@@ -101,7 +86,7 @@ class Points {
   [[nodiscard]] float pivot_of(Range range) const {
     const float first = entries_[range.begin].key;
     const float last = entries_[range.end - 1].key;
-    return std::clamp(entries_[middle_of(range)].key, std::min(first, last), std::max(first, last));
+    return std::clamp(entries_[range.begin + range.size() / 2].key, std::min(first, last), std::max(first, last));
   }
 
   /// Moves the keys below the pivot to the front, and returns where they end.
@@ -123,8 +108,16 @@ class Points {
 
 }  // namespace
 
+Tree::Point Tree::point_of(const Frame& frame, const PreparedRow& row) {
+  constexpr float kEdge = 0x1p60F;
+  Point point;
+  embed_row(frame, row, point.data());
+  for (float& coordinate : point) coordinate = std::clamp(coordinate, -kEdge, kEdge);
+  return point;
+}
+
 Tree::Tree(Frame frame, const Rows& items, Work& work) : frame_(std::move(frame)), order_(items.rows) {
-  const std::size_t nodes = std::bit_ceil(ceil_div(items.rows, kMostLeafRows)) - 1;
+  const std::size_t nodes = std::bit_ceil(ceil_div(items.rows, kLeafRows)) - 1;
   splits_.resize(nodes);
   axes_.resize(nodes);
   const std::size_t threads = work.threads_for(tree_building_time(items.rows));
@@ -137,6 +130,7 @@ Tree::Tree(Frame frame, const Rows& items, Work& work) : frame_(std::move(frame)
     work.for_pieces(threads, {width - 1, 2 * width - 1}, nodes_per_step, [&](std::size_t /*job*/, Range some) {
       for (std::size_t node = some.begin; node < some.end; ++node) {
         const Range range = range_of(node, items.rows);
+        if (range.size() <= kLeafRows) continue;
         axes_[node] = static_cast<std::uint8_t>(points.widest_axis(range));
         splits_[node] = points.split(range, axes_[node]);
       }
@@ -148,97 +142,6 @@ Tree::Tree(Frame frame, const Rows& items, Work& work) : frame_(std::move(frame)
 
 std::size_t Tree::bytes() const noexcept {
   return order_.size() * sizeof(RowNumber) + splits_.size() * sizeof(float) + axes_.size();
-}
-
-/// One query's way through the tree: the nearer child first, and the other only if its cell is within reach.
-class Tree::Walk {
- public:
-  Walk(const Tree& tree, Seeker& seeker, Scorer& scorer, std::size_t most_rows)
-      : tree_(tree),
-        seeker_(seeker),
-        scorer_(scorer),
-        most_rows_(most_rows),
-        point_(point_of(tree.frame_, seeker.query)) {
-    double squares = 0;
-    for (std::size_t axis = 0; axis < tree.frame_.columns; ++axis) squares += double{point_[axis]} * point_[axis];
-    // Rounding moves a point by 2^-24 of its length, and a row within reach is at most that much longer than the query.
-    rounding_ = kSlack * std::sqrt(squares) + kTiny;
-    set_reach();
-  }
-
-  /// Returns the number of rows refined.
-  std::size_t run() {
-    visit(0, {0, tree_.order_.size()}, 0);
-    return refined_;
-  }
-
- private:
-  void set_reach() {
-    const double reach = radius_of(tree_.frame_, seeker_.best.floor()) * (1 + kSlack) + rounding_;
-    reach_squared_ = reach * reach;
-  }
-
-  /// The cell is `distance_squared` from the query, the sum of `gaps_squared_`.
-  void visit(std::size_t node, Range range, double distance_squared) {
-    if (node >= tree_.splits_.size()) {
-      if (seeker_.refine(scorer_, tree_.order().subspan(range.begin, range.size()))) set_reach();
-      refined_ += range.size();
-      seeker_.gave_up = refined_ > most_rows_;
-      return;
-    }
-    const std::size_t axis = tree_.axes_[node];
-    const double gap = double{point_[axis]} - tree_.splits_[node];
-    const auto near = static_cast<std::size_t>(gap >= 0);
-    const std::size_t edges[] = {range.begin, middle_of(range), range.end};
-    visit(2 * node + 1 + near, {edges[near], edges[near + 1]}, distance_squared);
-
-    const double far_squared = distance_squared + (gap * gap - gaps_squared_[axis]);
-    if (far_squared > reach_squared_ || seeker_.gave_up) return;
-    const double before = std::exchange(gaps_squared_[axis], gap * gap);
-    visit(2 * node + 2 - near, {edges[1 - near], edges[2 - near]}, far_squared);
-    gaps_squared_[axis] = before;
-  }
-
-  const Tree& tree_;
-  Seeker& seeker_;
-  Scorer& scorer_;
-  std::size_t most_rows_;
-  Point point_;
-  std::array<double, kMostColumns> gaps_squared_{};
-  double rounding_ = 0;
-  double reach_squared_ = 0;
-  std::size_t refined_ = 0;
-};
-
-QueryList Tree::search(Search& search, std::span<const RowNumber> queries) const {
-  const Rows& items = search.scoring.items;
-  // A row costs some sixteen times as much here as in a scan of codes.
-  const std::size_t most_rows = items.rows / 16 + 16 * search.result.k + 256;
-  Shape shape = shape_of(search, queries.size());
-  shape.has_tree = true;
-  const std::size_t threads = search.work.threads_for(time_of(Route::tree, shape));
-  constexpr std::size_t kMostRowsPerStep = std::size_t{1} << 23;
-  const std::size_t per_step = std::min(ceil_div(kMostRowsPerStep, most_rows), ceil_div(queries.size(), 8 * threads));
-
-  QueryList gave_up;
-  std::mutex listing;
-  search.work.for_pieces(threads, {0, queries.size()}, per_step, [&](std::size_t /*job*/, Range some) {
-    Scorer scorer(search.scoring);
-    std::array<double, kMostColumns> values{};
-    std::size_t refined = 0;
-    for (const RowNumber query : queries.subspan(some.begin, some.size())) {
-      Seeker seeker = search.seeker(query, values.data());
-      seeker.gave_up = seeker.ties_with_all(frame_.metric, items.padded_columns());
-      if (!seeker.gave_up) refined += Walk(*this, seeker, scorer, most_rows).run();
-      if (!seeker.gave_up) continue;
-      const std::scoped_lock lock(listing);
-      gave_up.push_back(query);
-    }
-    search.refined += refined;
-    search.work.advance(some.size() * items.rows);
-  });
-  std::ranges::sort(gave_up);
-  return gave_up;
 }
 
 }  // namespace nearwise

@@ -1,5 +1,6 @@
 // A k-d tree, for few dimensions and every metric but dot.
 #pragma once
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -10,11 +11,21 @@
 
 namespace nearwise {
 
-/// The tree is complete and splits at medians, so it stores no links; and its leaves list rows, so it copies none.
-/// That makes 4.4 bytes an item at most.
+/// The tree splits each range in the middle, so it stores no links; and its leaves list rows, so it copies none.
+/// That makes 4.7 bytes an item at most.
 class Tree {
  public:
-  static constexpr std::size_t kMostColumns = 32;
+  static constexpr std::size_t kMostColumns = 16;
+  /// All leaves but the last hold this many rows.
+  static constexpr std::size_t kLeafRows = 16;
+
+  using Point = std::array<float, kMostColumns>;
+
+  /// A row's coordinates in the frame, clamped: that keeps them finite, and never moves two points further apart.
+  static Point point_of(const Frame& frame, const PreparedRow& row);
+
+  /// Where a node's range of places in order() is split.
+  static std::size_t middle_of(Range range) noexcept { return range.begin + round_up(range.size() / 2, kLeafRows); }
 
   /// Throws an InputError if an item holds an invalid value.
   Tree(Frame frame, const Rows& items, Work& work);
@@ -29,10 +40,12 @@ class Tree {
  private:
   class Walk;
 
+  [[nodiscard]] Buffer<float> pack_leaves(Search& search, std::size_t threads) const;
+
   Frame frame_;
   std::vector<RowNumber> order_;
   /// Node i has the children 2i + 1 and 2i + 2. On its axis, no row of the first is above its split, and no row of
-  /// the second is below it. Nodes past the end of these are leaves.
+  /// the second is below it.
   std::vector<float> splits_;
   std::vector<std::uint8_t> axes_;
 };

@@ -73,7 +73,7 @@ class TileScreen {
       : codes_(tile.codes), row_gates_(kJoin ? *block.row_gates : RowGates()) {
     for (std::size_t q = 0; q < kQueries; ++q) {
       const QueryTerms& terms = tile.terms[q];
-      queries_[q] = {-kRowBias * terms.code_sum, tile.weights[q], tile.gates[q], terms.step(), terms.offset};
+      queries_[q] = {-kRowBias * tile.code_sums[q], tile.weights[q], tile.gates[q], terms.step(), terms.offset};
       largest_error_ = std::max(largest_error_, terms.error());
     }
   }
@@ -120,7 +120,7 @@ class TileScreen {
       Floats row_weight;
       Floats row_cut;
       if constexpr (kJoin) {
-        // The rows' cuts move to the other side of the test, and take the tile's largest error with them.
+        // The bound with the roles swapped, and its cut and the tile's largest error added first, to save a step.
         row_weight = load_floats(row_gates_.weights + row + i);
         row_cut = NEARWISE_REACH(hn::MulAdd, hn::Neg(load_floats(row_gates_.cuts + row + i)), splat(largest_error_),
                                  load_floats(row_gates_.slopes + row + i));
@@ -134,7 +134,7 @@ class TileScreen {
         best[q] = v == 0 ? estimate : hn::Max(best[q], estimate);
         if constexpr (kJoin) {
           const Floats over =
-              hn::Add(NEARWISE_ESTIMATE(hn::MulAdd, product, splat(query.step), splat(query.offset), row_weight), row_cut);
+              hn::MulAdd(product, splat(query.step), hn::MulAdd(row_weight, splat(query.offset), row_cut));
           margin[q] = v == 0 ? over : hn::Max(margin[q], over);
         }
       }

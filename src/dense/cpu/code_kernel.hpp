@@ -13,9 +13,10 @@ inline constexpr std::size_t kMostTileQueries = 6;
 
 struct QueryTile {
   std::size_t count = 0;
-  /// For each quad, a word for each of the kernel's `tile_queries`.
+  /// Signed. For each quad, a word for each of the kernel's `tile_queries`.
   const std::uint32_t* codes = nullptr;
   const QueryTerms* terms = nullptr;
+  const std::int32_t* code_sums = nullptr;
   const float* weights = nullptr;
   Gate gates[kMostTileQueries];
 };

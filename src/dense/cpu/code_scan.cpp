@@ -12,15 +12,12 @@ class CodeScreen final : public Screen {
  public:
   /// Without `codes` it encodes each block itself.
   CodeScreen(Search& search, std::size_t rows, const Frame& frame, const Codes* codes)
-      : Screen(search, rows), frame_(frame), codes_(codes), encoder_(frame), tiles_(frame, false) {}
+      : Screen(search, rows), frame_(frame), codes_(codes), encoder_(frame), tiles_(frame) {}
 
  private:
   void prepare_group() override {
-    tiles_.resize(group().size());
-    for (std::size_t i = 0; i < group().size(); ++i) {
-      tiles_.encode(encoder_, i, group()[i].query);
-      group()[i].gave_up = tiles_.terms(i).wild();
-    }
+    tiles_.assign(encoder_, group());
+    for (std::size_t i = 0; i < group().size(); ++i) group()[i].gave_up = tiles_.terms(i).wild();
   }
 
   void screen(Range block) override {
@@ -59,6 +56,7 @@ QueryList run(Search& search, const Frame& frame, const Codes* codes, std::span<
       .block_rows = streams ? kMostBlockRows : QueryTiles::block_rows(frame.columns),
       // Fetching a row's codes takes as long as screening it for 15 queries; encoding it, for 150.
       .least_group = codes != nullptr ? std::size_t{192} : 1536,
+      .rows_ready = codes != nullptr,
       .bytes_per_query = Screen::bytes_per_query(search) + frame.columns,
       .scatter = true,
   };

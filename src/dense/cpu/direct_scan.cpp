@@ -89,9 +89,10 @@ class DirectScanner final : public Scanner {
       if (found < wanted) found = find_at_least(keys, rows.size(), least, places);
     }
     for (std::size_t i = 0; i < found; ++i) {
-      const auto row = static_cast<std::int64_t>(rows.begin + places[i]);
-      if (row != seeker.own_row) seeker.best.offer(keys[places[i]], row);
+      keys[i] = keys[places[i]];
+      places[i] += static_cast<RowNumber>(rows.begin);
     }
+    if (found > 0) seeker.best.offer_all(keys, {places, found}, seeker.own_row);
   }
 
   Search& search_;

@@ -19,7 +19,7 @@ namespace {
 /// Below this, a sum of squares may have lost terms to underflow.
 constexpr float kLeastFloatSquares = 0x1p-80F;
 
-HWY_INLINE const float* convert_row(const Scoring& scoring, std::size_t row, std::size_t slot, FloatBlock& block) {
+HWY_NOINLINE const float* convert_row(const Scoring& scoring, std::size_t row, std::size_t slot, FloatBlock& block) {
   const std::size_t length = scoring.items.padded_columns();
   float* out = &block.converted[slot * length];
   if (scoring.metric == Metric::pearson) {
@@ -38,17 +38,28 @@ void sum_pairs(const Scoring& scoring, std::span<const float* const> queries, Ra
     block.converted.grow(kRowGroup * items.padded_columns());
     block.prepared.grow(items.padded_columns());
   }
+  const std::size_t row_bytes = items.columns * size_of(items.type);
+  const std::size_t rows_per_line = std::max<std::size_t>(1, kCacheLine / row_bytes);
+  const std::size_t rows_ahead = std::max(kRowGroup, 8192 / row_bytes);
   for (std::size_t first = 0; first < rows.size(); first += kRowGroup) {
-    const float* group[kRowGroup];
+    RowGroup<float> group;
+    group.count = kRowGroup;
+    group.columns = items.columns;
+    for (std::size_t r = 0; r < kRowGroup; r += rows_per_line) {
+      items.prefetch(std::min(rows.begin + first + r + rows_ahead, items.rows - 1));
+    }
+    HWY_UNROLL(8)
     for (std::size_t r = 0; r < kRowGroup; ++r) {
       const std::size_t row = std::min(rows.begin + first + r, rows.end - 1);
-      items.prefetch(std::min(row + 2 * kRowGroup, items.rows - 1));
-      group[r] = in_place ? reinterpret_cast<const float*>(items.row(row)) : convert_row(scoring, row, r, block);
+      group.rows[r] = in_place ? reinterpret_cast<const float*>(items.row(row)) : convert_row(scoring, row, r, block);
     }
-    const auto add = scoring.metric == Metric::euclidean ? sum_row_group<Term::squared_difference, float, float>
-                                                         : sum_row_group<Term::product, float, float>;
-    add(queries.data(), queries.size(), group, items.columns, &block.estimates[first], block.stride,
-        &block.row_scales[first]);
+    float* sums = &block.estimates[first];
+    float* squares = &block.row_scales[first];
+    if (scoring.metric == Metric::euclidean) {
+      sum_row_group<Term::squared_difference>(queries.data(), queries.size(), group, sums, block.stride, squares);
+    } else {
+      sum_row_group<Term::product>(queries.data(), queries.size(), group, sums, block.stride, squares);
+    }
   }
 }
 

@@ -46,7 +46,7 @@ class FloatScreen final : public Screen {
         queries_[i].exponent = -rescale_row(scaled, length);
         row = {scaled, std::inner_product(scaled, scaled + length, scaled, 0.0)};
       }
-      const double factor = normaliser(metric_, row);
+      const double factor = normaliser(metric_, row.squares);
       std::transform(row.values, row.values + length, &values_[i * length],
                      [factor](double value) { return static_cast<float>(value * factor); });
       queries_[i].length = std::sqrt(row.squares);
@@ -106,6 +106,7 @@ QueryList scan_floats(Search& search, std::span<const RowNumber> queries) {
       .nanoseconds = time_of(Route::floats, shape_of(search, queries.size())),
       .block_rows = std::min(kBlockRows, kBlockValues / items.columns),
       .least_group = 2 * kQueriesAtOnce,
+      .rows_ready = items.holds<float>(),
       .bytes_per_query = Screen::bytes_per_query(search) + items.padded_columns() * sizeof(float),
       .scatter = true,
   };

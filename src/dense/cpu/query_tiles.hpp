@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "dense/codes.hpp"
 #include "dense/cpu/code_kernel.hpp"
 #include "dense/encode.hpp"
 #include "dense/gate.hpp"
@@ -12,8 +13,7 @@ namespace nearwise {
 
 class QueryTiles {
  public:
-  /// With `as_items`, the queries' terms also serve as a row's, as a self-join needs.
-  QueryTiles(const Frame& frame, bool as_items) : frame_(frame), layout_(frame.columns), as_items_(as_items) {}
+  explicit QueryTiles(const Frame& frame) : frame_(frame), layout_(frame.columns) {}
 
   /// A block of codes this long leaves room in a second-level cache of 1 MB for queries and for rows being refined.
   static std::size_t block_rows(std::size_t columns) noexcept {
@@ -21,18 +21,9 @@ class QueryTiles {
     return std::min(round_up(ceil_div(kBlockBytes, StripLayout(columns).row_bytes()), kStripRows), kMostBlockRows);
   }
 
-  void resize(std::size_t queries) {
-    codes_.grow(round_up(queries, kernel_.tile_queries) * layout_.quads);
-    terms_.resize(queries);
-    weights_.resize(queries);
-  }
-
-  void encode(Encoder& encoder, std::size_t query, const PreparedRow& row) {
-    const std::size_t place = query % kernel_.tile_queries;
-    std::uint32_t* codes = &codes_[(query - place) * layout_.quads + place];
-    terms_[query] = encoder.encode_query(row, kernel_.largest_query_code, as_items_, codes, kernel_.tile_queries);
-    weights_[query] = terms_[query].wild() ? 1 : weight_of(frame_, terms_[query]);
-  }
+  void assign(Encoder& encoder, std::span<const Seeker> seekers);
+  /// Takes stored items as the queries, with terms that serve as a row's too. `rows` must start at a strip.
+  void assign(Encoder& encoder, const Rows& items, const Codes& codes, Range rows);
 
   [[nodiscard]] const QueryTerms& terms(std::size_t query) const noexcept { return terms_[query]; }
   [[nodiscard]] float weight(std::size_t query) const noexcept { return weights_[query]; }
@@ -49,6 +40,7 @@ class QueryTiles {
       tile.count = std::min(kernel_.tile_queries, terms_.size() - first);
       tile.codes = &codes_[first * layout_.quads];
       tile.terms = &terms_[first];
+      tile.code_sums = &code_sums_[first];
       tile.weights = &weights_[first];
       bool needed = row_gates != nullptr;
       for (std::size_t q = 0; q < tile.count; ++q) {
@@ -66,12 +58,16 @@ class QueryTiles {
   }
 
  private:
+  void resize(std::size_t queries);
+  void pack(const std::uint32_t* strip, Range queries);
+
   const Frame& frame_;
   const CodeKernel& kernel_ = code_kernel();
   StripLayout layout_;
-  bool as_items_;
+  Buffer<std::uint32_t> strip_{layout_.words()};
   Buffer<std::uint32_t> codes_;
   std::vector<QueryTerms> terms_;
+  std::vector<std::int32_t> code_sums_;
   std::vector<float> weights_;
   Buffer<TileMarks> marks_{1};
 };

@@ -13,8 +13,8 @@
 namespace nearwise {
 namespace {
 
-/// With b items in a block, encoding it for each meeting adds 200 / b to the work, and searching it twice over adds
-/// b / n. A meeting is also one step of the work, and must stay short.
+/// With b items in a block, making queries of them for each meeting adds 200 / b to the work, and searching it twice
+/// over adds b / n. A meeting is also one step of the work, and must stay short.
 std::size_t block_size(const Search& search, std::size_t threads) {
   const auto rows = static_cast<double>(search.scoring.items.rows);
   const auto columns = static_cast<double>(search.scoring.items.padded_columns());
@@ -35,13 +35,14 @@ class Meeting {
         gave_up_(gave_up),
         scorer_(search.scoring),
         encoder_(frame_),
-        tiles_(frame_, true),
+        tiles_(frame_),
         values_(frame_.centre.size()) {}
 
   void run(Range queries, Range rows) {
     queries_ = queries;
-    tiles_.resize(queries.size());
-    for (std::size_t q = 0; q < queries.size(); ++q) tiles_.encode(encoder_, q, prepared(queries.begin + q));
+    tiles_.assign(encoder_, search_.scoring.items, codes_, queries);
+    query_gates_.resize(queries.size());
+    for (std::size_t item = queries.begin; item < queries.end; ++item) set_query_gate(item);
 
     const std::size_t piece_rows =
         round_up(ceil_div(rows.size(), ceil_div(rows.size(), QueryTiles::block_rows(frame_.columns))), kStripRows);
@@ -49,32 +50,35 @@ class Meeting {
     for (std::size_t index = 0; index * piece_rows < rows.size(); ++index) {
       start_piece(rows.piece(index, piece_rows));
       tiles_.screen(
-          codes_.strips(piece_.begin), piece_, &row_gates, [this](std::size_t q) { return query_gate(q); },
-          [&](std::size_t q, const MarkedStrips& marked) {
-            refine(q, pick_partners(marked, tiles_.terms(q), tiles_.weight(q), query_gate(q), row_gates,
-                                    partners_.data()));
-          });
+          codes_.strips(piece_.begin), piece_, &row_gates, [this](std::size_t q) { return query_gates_[q]; },
+          [&](std::size_t q, const MarkedStrips& marked) { enqueue(q, marked, row_gates); });
+      refine_queue();
     }
     search_.refined += std::exchange(refined_, 0);
     search_.work.advance(2 * queries.size() * rows.size());
   }
 
  private:
-  PreparedRow prepared(std::size_t item) {
-    return prepare_row(search_.scoring.items, frame_.metric, item, values_.data());
-  }
+  static constexpr std::size_t kMostQueued = 64;
+
+  struct Queued {
+    std::size_t item;
+    std::span<const RowNumber> partners;
+  };
 
   [[nodiscard]] Gate gate(std::size_t item, const QueryTerms& terms) const {
     return gave_up_[item] != 0 ? kClosedGate : gate_of(frame_, terms, search_.best_of(item).floor());
   }
 
-  [[nodiscard]] Gate query_gate(std::size_t q) const { return gate(queries_.begin + q, tiles_.terms(q)); }
+  void set_query_gate(std::size_t item) {
+    query_gates_[item - queries_.begin] = gate(item, tiles_.terms(item - queries_.begin));
+  }
 
   void set_row_gate(std::size_t place) {
     const std::size_t item = piece_.begin + place;
-    const QueryTerms terms{StripLayout(frame_.columns).terms(codes_.strips(0), item), 0, frame_.exponent};
+    const QueryTerms terms{StripLayout(frame_.columns).terms(codes_.strips(0), item), frame_.exponent};
     const Gate row_gate = gate(item, terms);
-    weights_[place] = terms.wild() ? 1 : weight_of(frame_, terms);
+    weights_[place] = weight_of(frame_, terms);
     slopes_[place] = row_gate.slope;
     cuts_[place] = row_gate.cut;
   }
@@ -90,25 +94,43 @@ class Meeting {
     }
   }
 
-  void refine(std::size_t q, std::size_t count) {
+  /// A query has only a partner or two in a piece, and each is far away in memory. They wait here for their rows.
+  void enqueue(std::size_t q, const MarkedStrips& marked, const RowGates& row_gates) {
+    RowNumber* partners = &partners_[queued_];
+    std::size_t count = pick_partners(marked, tiles_.terms(q), tiles_.weight(q), query_gates_[q], row_gates, partners);
     // A wild query passes even the closed gates after the last row.
-    while (count > 0 && partners_[count - 1] >= piece_.end) --count;
+    while (count > 0 && partners[count - 1] >= piece_.end) --count;
     if (count == 0) return;
-    const std::size_t item = queries_.begin + q;
-    const PreparedRow query = prepared(item);
+    queue_.push_back({queries_.begin + q, {partners, count}});
+    queued_ += count;
+    search_.scoring.items.prefetch(queries_.begin + q);
+    search_.best_of(queries_.begin + q).prefetch();
+    for (const RowNumber row : queue_.back().partners) {
+      search_.scoring.items.prefetch(row);
+      search_.best_of(row).prefetch();
+    }
+    if (queued_ >= kMostQueued) refine_queue();
+  }
+
+  void refine_queue() {
+    for (const Queued& queued : queue_) refine(queued.item, queued.partners);
+    refined_ += std::exchange(queued_, 0);
+    queue_.clear();
+  }
+
+  void refine(std::size_t item, std::span<const RowNumber> partners) {
+    const PreparedRow query = prepare_row(search_.scoring.items, frame_.metric, item, values_.data());
     TopK best = search_.best_of(item);
     std::size_t in_vain = 0;
-    double keys[Scorer::kMostRows];
-    for (std::size_t first = 0; first < count; first += Scorer::kMostRows) {
-      const std::span some(&partners_[first], std::min(Scorer::kMostRows, count - first));
-      scorer_.score({&query, 1}, some, keys);
-      for (std::size_t i = 0; i < some.size(); ++i) {
-        in_vain += static_cast<std::size_t>(!best.offer(keys[i], some[i]));
-        offer_to_row(some[i], keys[i], item);
+    scorer_.score_each(query, partners, [&](std::span<const RowNumber> rows, const double* keys) {
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        in_vain += static_cast<std::size_t>(!best.offer(keys[i], rows[i]));
+        offer_to_row(rows[i], keys[i], item);
       }
-    }
-    refined_ += count;
-    if (too_many(in_vain, piece_.size())) gave_up_[item] = 1;
+    });
+    const bool hopeless = too_many(in_vain, piece_.size());
+    if (hopeless) gave_up_[item] = 1;
+    if (hopeless || in_vain < partners.size()) set_query_gate(item);
   }
 
   void offer_to_row(std::size_t row, double key, std::size_t item) {
@@ -131,11 +153,14 @@ class Meeting {
   QueryTiles tiles_;
   Buffer<double> values_;
   Range queries_;
+  std::vector<Gate> query_gates_;
   Range piece_;
   Buffer<float> weights_{kMostBlockRows};
   Buffer<float> slopes_{kMostBlockRows};
   Buffer<float> cuts_{kMostBlockRows};
-  Buffer<RowNumber> partners_{kMostBlockRows};
+  Buffer<RowNumber> partners_{kMostQueued + kMostBlockRows};
+  std::vector<Queued> queue_;
+  std::size_t queued_ = 0;
   std::vector<std::uint32_t> in_vain_;
   std::size_t refined_ = 0;
 };
