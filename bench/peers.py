@@ -25,6 +25,10 @@ def _normalised(rows: Array) -> Array:
     return rows
 
 
+def _stacked(parts: list[Hits]) -> Hits:
+    return np.vstack([part[0] for part in parts]), np.vstack([part[1] for part in parts])
+
+
 def _through_unit_rows(peer: Peer) -> Peer:
     """Gives cosine to a peer that lacks it: unit rows rank alike by angle, product and distance."""
 
@@ -41,7 +45,14 @@ def _through_unit_rows(peer: Peer) -> Peer:
 def faiss_flat(items: Array, metric: str) -> Search:
     """What IndexFlat.search runs, without that class's copy of the items."""
     kind = faiss.METRIC_L2 if metric == "euclidean" else faiss.METRIC_INNER_PRODUCT
-    return lambda queries, k: faiss.knn(queries, items, k, kind)
+    step = 2048  # Its fastest batch size.
+
+    def search(queries: Array, k: int) -> Hits:
+        if len(queries) <= 8 * step:
+            return faiss.knn(queries, items, k, kind)  # type: ignore[no-any-return]
+        return _stacked([search(queries[start : start + step], k) for start in range(0, len(queries), step)])
+
+    return search
 
 
 @_through_unit_rows
@@ -101,8 +112,7 @@ def numpy_blocked(items: Array, metric: str) -> Search:
 
     def search(queries: Array, k: int) -> Hits:
         if len(queries) > 1024:
-            parts = [search(queries[start : start + 1024], k) for start in range(0, len(queries), 1024)]
-            return np.vstack([part[0] for part in parts]), np.vstack([part[1] for part in parts])
+            return _stacked([search(queries[start : start + 1024], k) for start in range(0, len(queries), 1024)])
 
         step = min(2**17, 2**21 // len(queries))
         each = np.arange(len(queries))[:, None]

@@ -106,7 +106,7 @@ def _indexed(label: str, items: Array, batches: list[Array], k: int, metric: str
     label = f"{label}, {_queries(batch)}, top {k}, {metric}"
     row = _compare(label, target, lambda queries: index.search(queries, k), others, batches, k, truth)
     if batch == 1:
-        return replace(row, bytes=rows * (-(-columns // 4) * 4 + 8))  # Codes in fours, and two float32 terms.
+        return replace(row, bytes=rows * (-(-columns // 4) * 4 + 8))  # Codes in fours, and 8 bytes of terms.
     return replace(row, operations=2 * batch * rows * columns)
 
 

@@ -208,6 +208,10 @@ HWY_INLINE void sum_row_group(const T* const* queries, std::size_t count, const 
   for (; q + kTile <= count; q += kTile) {
     sum_tiles<T, kTerm, kTile, false>(queries + q, group, sums + q * stride, stride, squares);
   }
+  if constexpr (kTile > 2) {
+    for (; q + 2 <= count; q += 2)
+      sum_tiles<T, kTerm, 2, false>(queries + q, group, sums + q * stride, stride, squares);
+  }
   for (; q < count; ++q) sum_tiles<T, kTerm, 1, false>(queries + q, group, sums + q * stride, stride, squares);
 }
 

@@ -52,6 +52,8 @@ bool all_finite(const double* values, std::size_t padded_columns) {
 
 }  // namespace
 
+double squares(const double* values, std::size_t padded_columns) { return dot_product(values, values, padded_columns); }
+
 double largest(const double* values, std::size_t padded_columns) {
   const Doubles::Tag d;
   auto most = hn::Zero(d);
@@ -92,11 +94,16 @@ HWY_AFTER_NAMESPACE();
 namespace nearwise {
 
 HWY_EXPORT(prepare);
+HWY_EXPORT(squares);
 HWY_EXPORT(largest);
 HWY_EXPORT(rescale);
 
 PreparedRow prepare_row(const Rows& rows, Metric metric, std::size_t row, double* out) {
   return HWY_DYNAMIC_DISPATCH(prepare)(rows, metric, row, out);
+}
+
+double squares_of_row(const double* values, std::size_t padded_columns) {
+  return HWY_DYNAMIC_DISPATCH(squares)(values, padded_columns);
 }
 
 double largest_size(const double* values, std::size_t padded_columns) {

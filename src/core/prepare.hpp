@@ -26,6 +26,9 @@ struct PreparedRow {
 /// Prepares a row in `out`. Throws an InputError if it holds an invalid value.
 PreparedRow prepare_row(const Rows& rows, Metric metric, std::size_t row, double* out);
 
+/// The canonical sum of squares of a padded row.
+double squares_of_row(const double* values, std::size_t padded_columns);
+
 /// The largest absolute value in a padded row without NaN.
 double largest_size(const double* values, std::size_t padded_columns);
 

@@ -16,11 +16,15 @@ inline Gate make_gate(double slope, double cut) noexcept {
   return {static_cast<float>(slope), static_cast<float>(std::min<double>(cut, kLargestFloat))};
 }
 
+/// A unit vector whose canonical cosine reaches the floor lies within this distance of the unit query.
+inline double unit_radius(double floor, std::size_t columns) noexcept {
+  return std::sqrt(2 - 2 * floor + 4 * canonical_error(columns));
+}
+
 /// For every metric but dot: a row that reaches the floor lies within this distance of the query, in the frame.
 inline double radius_of(const Frame& frame, double floor) noexcept {
-  const double rounding = canonical_error(frame.columns);
-  if (is_angular(frame.metric)) return std::sqrt(2 - 2 * floor + 4 * rounding);
-  return (kLeastDouble - floor * (1 + rounding)) * frame.scale;
+  if (is_angular(frame.metric)) return unit_radius(floor, frame.columns);
+  return (kLeastDouble - floor * (1 + canonical_error(frame.columns))) * frame.scale;
 }
 
 /// For dot: the least true product of a row that reaches the floor, times 2^exponent.

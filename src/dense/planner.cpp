@@ -46,9 +46,8 @@ double direct_time(const Shape& shape) {
 
 double floats_time(const Shape& shape) {
   const double pair = 0.7 + 0.011 * real(shape.columns);
-  const double row = converting_time(shape) + 1 + 0.02 * real(shape.columns);
-  return 300 + real(shape.rows) * (row * real(ceil_div(shape.queries, 25)) + pair * real(shape.queries)) +
-         real(shape.queries) * refining_time(shape, 1.2);
+  const double row = converting_time(shape) + (1 + 0.02 * real(shape.columns)) * real(ceil_div(shape.queries, 24));
+  return 300 + real(shape.rows) * (row + pair * real(shape.queries)) + real(shape.queries) * refining_time(shape, 1.2);
 }
 
 double codes_time(const Shape& shape) {

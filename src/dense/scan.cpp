@@ -36,7 +36,7 @@ Split split_of(const Search& search, const ScanPlan& plan, std::size_t queries, 
   const std::size_t own_bytes = search.scoring.items.padded_columns() * sizeof(double) + plan.bytes_per_query;
 
   // Rows that fit in one block stay in the cache, and then so should the group.
-  const std::size_t least_group = rows <= plan.block_rows && plan.rows_ready ? 12 : plan.least_group;
+  const std::size_t least_group = rows <= plan.block_rows && plan.rows_ready ? 6 : plan.least_group;
 
   Split split;
   split.threads = search.work.threads_for(plan.nanoseconds);
@@ -52,6 +52,8 @@ Split split_of(const Search& search, const ScanPlan& plan, std::size_t queries, 
   split.groups = ceil_div(queries, std::clamp<std::size_t>(fitting, 1, 4 * least_group));
   if (split.shards == 1) split.groups = round_up(split.groups, split.jobs);
   split.group_size = ceil_div(queries, split.groups);
+  if (split.group_size > 16)
+    split.group_size = std::min(round_up(split.group_size, 6), std::max(fitting, split.group_size));  // Whole tiles.
   split.groups = ceil_div(queries, split.group_size);
   split.jobs = std::min(split.jobs, split.groups * split.shards);
 
@@ -115,8 +117,10 @@ class Driver {
     const std::size_t length = search_.scoring.items.padded_columns();
     job.values.grow(split_.group_size * length);
     job.seekers.reserve(split_.group_size);
-    for (const RowNumber query : members(job)) {
-      job.seekers.push_back(search_.seeker(query, &job.values[job.seekers.size() * length]));
+    const std::span<const RowNumber> queries = members(job);
+    for (std::size_t i = 0; i < queries.size(); ++i) {
+      if (i + 2 < queries.size()) search_.queries.rows.prefetch(search_.queries.row(queries[i + 2]), Rows::kWholeRow);
+      job.seekers.push_back(search_.seeker(queries[i], &job.values[i * length]));
     }
     if (split_.shards > 1) give_own_heaps(job);
     if (!job.scanner) job.scanner = plan_.make_scanner();

@@ -32,7 +32,8 @@ std::size_t Screen::bytes_per_query(const Search& search) noexcept {
   return std::min(full_at(search, most_kept(search)), search.scoring.items.rows) * sizeof(Candidate);
 }
 
-Screen::Screen(Search& search, std::size_t rows) : search_(search), rows_(rows), scorer_(search.scoring) {
+Screen::Screen(Search& search, std::size_t rows, std::size_t refining_cost)
+    : search_(search), rows_(rows), refining_cost_(refining_cost), scorer_(search.scoring) {
   const std::size_t most = std::min(full_at(search, most_kept(search)) + kMostBlockRows, rows) + kStripRows;
   candidates_.grow(most);
   estimates_.grow(most);
@@ -148,11 +149,10 @@ std::size_t Screen::refine_best(std::size_t seeker, std::size_t count, std::size
 }
 
 void Screen::refine(std::size_t seeker, std::span<const RowNumber> rows) {
-  // A row costs about six times as much to refine for one query as to scan for a batch on the next route. Giving up
-  // means starting again, so it waits until a fiftieth of the rows has been wasted, by when a cold floor is warm.
+  // Giving up means starting again, so it waits until a fiftieth of the rows is wasted, by when a cold floor is warm.
   Shortlist& list = lists_[seeker];
   list.in_vain += rows.size() - std::min(rows.size(), 2 * search_.result.k + 16);
-  if (list.in_vain > seen_ / 6 && list.in_vain > rows_ / 50) {
+  if (list.in_vain > seen_ / refining_cost_ && list.in_vain > rows_ / 50) {
     give_up(seeker);
     return;
   }

@@ -23,8 +23,9 @@ class Screen : public Scanner {
   void finish() final;
 
  protected:
-  /// `rows` is the number of rows in the whole scan.
-  Screen(Search& search, std::size_t rows);
+  /// `rows` is the number of rows in the whole scan. A seeker gives up if it refines more than one row in
+  /// `refining_cost`: so many rows does the next route scan in the time that refining one takes.
+  Screen(Search& search, std::size_t rows, std::size_t refining_cost);
 
   /// Gets ready for the group. Marks as given up the seekers that this screen cannot bound.
   virtual void prepare_group() = 0;
@@ -56,6 +57,7 @@ class Screen : public Scanner {
 
   Search& search_;
   std::size_t rows_;
+  std::size_t refining_cost_;
   Scorer scorer_;
   std::span<Seeker> group_;
   std::vector<Shortlist> lists_;

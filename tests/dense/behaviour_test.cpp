@@ -58,6 +58,10 @@ TEST(Routes, HandOnWhatTheyCannotPrune) {
   const Matrix items = floats(3, 20'000, 32, "all identical");
   const Report report = Index(items.view(), on_cpu(Metric::euclidean, Route::codes)).explain(floats(4, 9, 32).view());
   EXPECT_EQ(report.route, Route::direct);
+
+  const Matrix clustered = floats(3, 20'000, 32, "one dominant column");
+  EXPECT_EQ(Index(clustered.view(), on_cpu(Metric::cosine, Route::codes)).explain(first_rows(clustered, 100)).route,
+            Route::floats);
 }
 
 TEST(Planner, FitsTheRouteToTheShape) {
@@ -73,8 +77,8 @@ TEST(Planner, FitsTheRouteToTheShape) {
 
 TEST(Index, TakesLittleMoreThanItsData) {
   for (const std::size_t columns : {4, 128}) {
-    const Matrix items = floats(7, 10'000, columns);
-    const double data = 10'000.0 * static_cast<double>(columns * sizeof(float));
+    const Matrix items = floats(7, 1'000'000 / columns, columns);
+    const double data = static_cast<double>(items.view().rows * columns * sizeof(float));
     const auto bytes = static_cast<double>(Index(items.view(), on_cpu(Metric::euclidean)).bytes());
     EXPECT_GT(bytes, data);
     EXPECT_LT(bytes, 1.35 * data);

@@ -110,7 +110,7 @@ TEST_P(Conformance, JoinAndLikeEqualTheReference) {
     SCOPED_TRACE(drawn.describe(seed, items.view(), k));
 
     Ids ids{std::ssize(items.table()) - 1, 0};
-    while (ids.size() < 24) ids.push_back(static_cast<std::int64_t>(random() % rows));
+    while (ids.size() < (seed % 2 == 0 ? 8U : 70U)) ids.push_back(static_cast<std::int64_t>(random() % rows));
     const Index index(items.view(), options(drawn.metric));
     expect_answer([&] { return index.like(ids, k); },
                   reference_search(drawn.metric, items.table(), rows_at(items.table(), ids), k, ids));

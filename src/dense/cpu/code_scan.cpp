@@ -8,11 +8,14 @@
 namespace nearwise {
 namespace {
 
+/// Refining a pair takes over twelve times as long as the float screen does.
+constexpr std::size_t kRefiningCost = 12;
+
 class CodeScreen final : public Screen {
  public:
   /// Without `codes` it encodes each block itself.
   CodeScreen(Search& search, std::size_t rows, const Frame& frame, const Codes* codes)
-      : Screen(search, rows), frame_(frame), codes_(codes), encoder_(frame), tiles_(frame) {}
+      : Screen(search, rows, kRefiningCost), frame_(frame), codes_(codes), encoder_(frame), tiles_(frame) {}
 
  private:
   void prepare_group() override {

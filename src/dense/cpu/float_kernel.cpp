@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/rows.hpp"
 #include "dense/strip.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -19,43 +20,27 @@ namespace {
 /// Below this, a sum of squares may have lost terms to underflow.
 constexpr float kLeastFloatSquares = 0x1p-80F;
 
-HWY_NOINLINE const float* convert_row(const Scoring& scoring, std::size_t row, std::size_t slot, FloatBlock& block) {
-  const std::size_t length = scoring.items.padded_columns();
-  float* out = &block.converted[slot * length];
-  if (scoring.metric == Metric::pearson) {
-    std::copy_n(prepare_row(scoring.items, scoring.metric, row, block.prepared.data()).values, length, out);
-  } else {
-    load_row(scoring.items, row, out);
-  }
-  return out;
-}
-
 /// Leaves each row's sum of squares in `row_scales`, but for Euclidean.
-void sum_pairs(const Scoring& scoring, std::span<const float* const> queries, Range rows, FloatBlock& block) {
-  const Rows& items = scoring.items;
-  const bool in_place = items.holds<float>() && scoring.metric != Metric::pearson;
-  if (!in_place) {
-    block.converted.grow(kRowGroup * items.padded_columns());
-    block.prepared.grow(items.padded_columns());
-  }
-  const std::size_t row_bytes = items.columns * size_of(items.type);
+void sum_pairs(std::span<const float* const> queries, FloatBlock& block) {
+  const Rows rows{block.rows};
+  const std::size_t row_bytes = rows.columns * sizeof(float);
   const std::size_t rows_per_line = std::max<std::size_t>(1, kCacheLine / row_bytes);
   const std::size_t rows_ahead = std::max(kRowGroup, 8192 / row_bytes);
-  for (std::size_t first = 0; first < rows.size(); first += kRowGroup) {
+  for (std::size_t first = 0; first < rows.rows; first += kRowGroup) {
+    for (std::size_t r = first + rows_ahead; r < std::min(first + rows_ahead + kRowGroup, rows.rows);
+         r += rows_per_line) {
+      rows.prefetch(r);
+    }
     RowGroup<float> group;
     group.count = kRowGroup;
-    group.columns = items.columns;
-    for (std::size_t r = 0; r < kRowGroup; r += rows_per_line) {
-      items.prefetch(std::min(rows.begin + first + r + rows_ahead, items.rows - 1));
-    }
+    group.columns = rows.columns;
     HWY_UNROLL(8)
     for (std::size_t r = 0; r < kRowGroup; ++r) {
-      const std::size_t row = std::min(rows.begin + first + r, rows.end - 1);
-      group.rows[r] = in_place ? reinterpret_cast<const float*>(items.row(row)) : convert_row(scoring, row, r, block);
+      group.rows[r] = reinterpret_cast<const float*>(rows.row(std::min(first + r, rows.rows - 1)));
     }
     float* sums = &block.estimates[first];
     float* squares = &block.row_scales[first];
-    if (scoring.metric == Metric::euclidean) {
+    if (block.measure == Metric::euclidean) {
       sum_row_group<Term::squared_difference>(queries.data(), queries.size(), group, sums, block.stride, squares);
     } else {
       sum_row_group<Term::product>(queries.data(), queries.size(), group, sums, block.stride, squares);
@@ -89,12 +74,16 @@ void scale_rows(Metric metric, std::size_t count, FloatBlock& block) {
 
 }  // namespace
 
-void estimate(const Scoring& scoring, std::span<const float* const> queries, Range rows, FloatBlock& block) {
-  const std::size_t count = rows.size();
+void round_row(const double* values, std::size_t padded_columns, double factor, float* out) {
+  for (std::size_t i = 0; i < padded_columns; ++i) out[i] = static_cast<float>(values[i] * factor);
+}
+
+void estimate(std::span<const float* const> queries, FloatBlock& block) {
+  const std::size_t count = block.rows.rows;
   const std::size_t padded = round_up(count, kStripRows);
-  sum_pairs(scoring, queries, rows, block);
+  sum_pairs(queries, block);
   std::fill(&block.row_scales[count], &block.row_scales[padded], 1.0F);
-  scale_rows(scoring.metric, padded, block);
+  scale_rows(block.measure, padded, block);
   for (std::size_t q = 0; q < queries.size(); ++q) {
     float* estimates = &block.estimates[q * block.stride];
     for (std::size_t i = 0; i < count; i += kFloats) {
@@ -112,9 +101,14 @@ HWY_AFTER_NAMESPACE();
 namespace nearwise {
 
 HWY_EXPORT(estimate);
+HWY_EXPORT(round_row);
 
-void estimate_in_floats(const Scoring& scoring, std::span<const float* const> queries, Range rows, FloatBlock& block) {
-  HWY_DYNAMIC_DISPATCH(estimate)(scoring, queries, rows, block);
+void estimate_in_floats(std::span<const float* const> queries, FloatBlock& block) {
+  HWY_DYNAMIC_DISPATCH(estimate)(queries, block);
+}
+
+void round_to_floats(const double* values, std::size_t padded_columns, double factor, float* out) {
+  HWY_DYNAMIC_DISPATCH(round_row)(values, padded_columns, factor, out);
 }
 
 }  // namespace nearwise

@@ -13,8 +13,11 @@ namespace nearwise {
 namespace {
 
 /// Their estimates for a block take 100 KB, which leaves most of the second-level cache to its rows.
-constexpr std::size_t kQueriesAtOnce = 25;
+constexpr std::size_t kQueriesAtOnce = 24;
 constexpr std::size_t kBlockRows = 1024;
+
+/// Refining a pair takes six times as long as scoring it in the direct route's tiles.
+constexpr std::size_t kRefiningCost = 6;
 
 constexpr auto kEveryStrip = [] {
   std::array<std::uint32_t, kBlockRows / kStripRows> strips{};
@@ -24,8 +27,15 @@ constexpr auto kEveryStrip = [] {
 
 class FloatScreen final : public Screen {
  public:
-  explicit FloatScreen(Search& search)
-      : Screen(search, search.scoring.items.rows), items_(search.scoring.items), metric_(search.scoring.metric) {}
+  /// With `unit_rows`, an angular metric is screened by the distance between unit vectors, which tells apart rows
+  /// whose cosines float32 cannot.
+  FloatScreen(Search& search, bool unit_rows)
+      : Screen(search, search.scoring.items.rows, kRefiningCost),
+        items_(search.scoring.items),
+        metric_(search.scoring.metric),
+        unit_rows_(unit_rows) {
+    block_.measure = unit_rows ? Metric::euclidean : metric_;
+  }
 
  private:
   struct Query {
@@ -40,15 +50,13 @@ class FloatScreen final : public Screen {
     for (std::size_t i = 0; i < group().size(); ++i) {
       PreparedRow row = group()[i].query;
       if (metric_ == Metric::dot) {
-        block_.prepared.grow(length);
-        double* scaled = block_.prepared.data();
+        prepared_.grow(length);
+        double* scaled = prepared_.data();
         std::copy_n(row.values, length, scaled);
         queries_[i].exponent = -rescale_row(scaled, length);
-        row = {scaled, std::inner_product(scaled, scaled + length, scaled, 0.0)};
+        row = {scaled, squares_of_row(scaled, length)};
       }
-      const double factor = normaliser(metric_, row.squares);
-      std::transform(row.values, row.values + length, &values_[i * length],
-                     [factor](double value) { return static_cast<float>(value * factor); });
+      round_to_floats(row.values, length, normaliser(metric_, row.squares), &values_[i * length]);
       queries_[i].length = std::sqrt(row.squares);
     }
     block_.stride = round_up(std::min(kBlockRows, items_.rows), kStripRows);
@@ -57,7 +65,29 @@ class FloatScreen final : public Screen {
     block_.errors.grow(block_.stride);
   }
 
+  MatrixView floats_of(Range block) {
+    MatrixView rows = items_;
+    rows.data = items_.row(block.begin);
+    rows.rows = block.size();
+    if (items_.holds<float>() && !unit_rows_) return rows;
+
+    const std::size_t length = items_.padded_columns();
+    converted_.grow(block.size() * length);
+    prepared_.grow(length);
+    for (std::size_t i = 0, row = block.begin; row < block.end; ++i, ++row) {
+      items_.prefetch(std::min(row + 8, block.end - 1), Rows::kWholeRow);
+      if (unit_rows_) {
+        const PreparedRow item = prepare_row(items_, metric_, row, prepared_.data());
+        round_to_floats(item.values, length, normaliser(metric_, item.squares), &converted_[i * length]);
+      } else {
+        load_row(items_, row, &converted_[i * length]);
+      }
+    }
+    return view(converted_.data(), block.size(), length);
+  }
+
   void screen(Range block) override {
+    block_.rows = floats_of(block);
     std::array<const float*, kQueriesAtOnce> values;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     std::array<std::size_t, kQueriesAtOnce> seekers;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     for (std::size_t next = 0; next < group().size();) {
@@ -67,7 +97,7 @@ class FloatScreen final : public Screen {
         values[count] = &values_[next * items_.padded_columns()];
         seekers[count++] = next;
       }
-      if (count > 0) estimate_in_floats(search().scoring, {values.data(), count}, block, block_);
+      if (count > 0) estimate_in_floats({values.data(), count}, block_);
       for (std::size_t q = 0; q < count; ++q) {
         admit(seekers[q], {&block_.estimates[q * block_.stride], kEveryStrip.data(), ceil_div(block.size(), kStripRows),
                            block.begin, block_.errors.data(), kStripRows});
@@ -80,18 +110,22 @@ class FloatScreen final : public Screen {
     constexpr double kUnderflow = 0x1p-100;
     const double rounding = static_cast<double>(items_.columns + 16) * 0x1p-22;
     const Query& query = queries_[seeker];
-    if (is_angular(metric_)) return make_gate(0, floor - rounding);
+    if (block_.measure == Metric::cosine) return make_gate(0, floor - rounding);
     if (metric_ == Metric::dot) {
       const double cut = least_product(floor, items_.columns, query.exponent);
       return make_gate(rounding * query.length, cut * (cut > 0 ? 1 - kSlack : 1 + kSlack) - kUnderflow);
     }
-    const double reach = -floor + kSlack * (query.length - floor);
+    const double radius = unit_rows_ ? unit_radius(floor, items_.columns) : -floor;
+    const double reach = radius + kSlack * ((unit_rows_ ? 1 : query.length) + radius);
     return make_gate(0, -reach * reach * (1 + rounding) - kUnderflow);
   }
 
   const Rows& items_;
   Metric metric_;
+  bool unit_rows_;
   Buffer<float> values_;
+  Buffer<float> converted_;
+  Buffer<double> prepared_;
   std::vector<Query> queries_;
   FloatBlock block_;
 };
@@ -101,12 +135,18 @@ class FloatScreen final : public Screen {
 QueryList scan_floats(Search& search, std::span<const RowNumber> queries) {
   constexpr std::size_t kBlockValues = std::size_t{1} << 17;
   const Rows& items = search.scoring.items;
+  // Normalising a row costs as much as screening it for some twenty queries. A batch far larger than that, on many
+  // rows, comes here only because codes could not separate them.
+  const Metric metric = search.scoring.metric;
+  const bool unit_rows =
+      metric == Metric::pearson || (metric == Metric::cosine && queries.size() >= 64 && items.rows > kBlockRows);
+  const bool in_place = items.holds<float>() && !unit_rows;
   const ScanPlan plan{
-      .make_scanner = [&] { return std::make_unique<FloatScreen>(search); },
+      .make_scanner = [&] { return std::make_unique<FloatScreen>(search, unit_rows); },
       .nanoseconds = time_of(Route::floats, shape_of(search, queries.size())),
       .block_rows = std::min(kBlockRows, kBlockValues / items.columns),
-      .least_group = 2 * kQueriesAtOnce,
-      .rows_ready = items.holds<float>(),
+      .least_group = (in_place ? 2 : 8) * kQueriesAtOnce,
+      .rows_ready = in_place,
       .bytes_per_query = Screen::bytes_per_query(search) + items.padded_columns() * sizeof(float),
       .scatter = true,
   };
