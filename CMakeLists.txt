@@ -3,6 +3,7 @@ project(nearwise VERSION 0.1.0 DESCRIPTION "Exact similarity search" LANGUAGES C
 
 option(NEARWISE_TESTS "Build the C++ tests" OFF)
 option(NEARWISE_PYTHON "Build the Python extension" OFF)
+option(NEARWISE_CUDA "Build the CUDA back end if nvcc is found" ON)
 option(NEARWISE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -21,6 +22,18 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off;-
 if(NEARWISE_SANITIZE)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address,undefined;-fno-sanitize-recover=all>")
   add_link_options(-fsanitize=address,undefined)
+endif()
+
+if(NEARWISE_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    set(CMAKE_CUDA_STANDARD 20)
+    set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+    set(CMAKE_CUDA_RUNTIME_LIBRARY None)
+    enable_language(CUDA)
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20) # Debian 12's CMake is one release short of knowing it.
+  endif()
 endif()
 
 include(GNUInstallDirs)

@@ -7,7 +7,7 @@ CTEST := ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 export CMAKE_GENERATOR := Ninja
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: help demo test test-cpp test-sanitized test-python lint format bench package release clean
+.PHONY: help demo test test-cpp test-sanitized test-python lint format bench gpu package release clean
 .NOTPARALLEL:
 
 help:
@@ -22,8 +22,8 @@ test-cpp: release ## The C++ tests, on every instruction set that this machine h
 	cmake --build $(BUILD)/release
 	$(CTEST) --test-dir $(BUILD)/release
 
-test-sanitized: setup-test ## The same under AddressSanitizer and UndefinedBehaviorSanitizer
-	cmake -B $(BUILD)/sanitized -DNEARWISE_TESTS=ON -DNEARWISE_SANITIZE=ON \
+test-sanitized: setup-test ## The same under AddressSanitizer and UndefinedBehaviorSanitizer, built without CUDA
+	cmake -B $(BUILD)/sanitized -DNEARWISE_TESTS=ON -DNEARWISE_SANITIZE=ON -DNEARWISE_CUDA=OFF \
 	  -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_CXX_FLAGS_SANITIZED="-O1 -g1" --log-level=WARNING
 	cmake --build $(BUILD)/sanitized
 	$(CTEST) --test-dir $(BUILD)/sanitized
@@ -40,6 +40,10 @@ format: setup-lint ## Rewrite the sources in the project's format
 bench: setup-bench package ## Time nearwise beside its peers; ARGS="--list" names the workloads
 	cmake --build $(BUILD)/release --target ceilings
 	$(BIN)/python -m bench --ceilings $(BUILD)/release/bench/ceilings $(ARGS)
+
+gpu: setup-gpu release ## On a machine with a CUDA card: its tests, then its benchmark beside PyTorch
+	cmake --build $(BUILD)/release --target nearwise_dense_tests
+	PATH="$(BIN):$$PATH" scripts/gpu.sh $(BUILD)/release/tests/nearwise_dense_tests
 
 clean: ## Remove the builds and the virtual environment
 	rm -rf $(BUILD) $(VENV)

@@ -8,6 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Hits = tuple[Array, Array]
 Source = Callable[[Generator, int, int], Array]
 
 

@@ -12,9 +12,8 @@ import usearch.index
 from scipy.spatial import cKDTree
 from sklearn.neighbors import NearestNeighbors
 
-from bench.data import Array
+from bench.data import Array, Hits
 
-Hits = tuple[Array, Array]
 Search = Callable[[Array, int], Hits]
 Peer = Callable[[Array, str], Search]
 

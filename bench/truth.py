@@ -3,8 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from bench.data import Array, chunks
-from bench.peers import Hits
+from bench.data import Array, Hits, chunks
 from bench.timing import ROUNDS
 
 QUERIES_PER_ROUND = 3

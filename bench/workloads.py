@@ -10,8 +10,8 @@ import numpy as np
 
 import nearwise as nw
 from bench import data, machine, peers, timing
-from bench.data import Array, Source
-from bench.peers import Hits, Peer
+from bench.data import Array, Hits, Source
+from bench.peers import Peer
 from bench.table import Memory, Row, Speed, Target
 from bench.timing import Call
 from bench.truth import Truth

@@ -36,6 +36,11 @@ CLI::App* add_searching_command(CLI::App& app, const std::string& name, const st
       ->type_name("M");
   command.add_option("--device", arguments.options.device, "auto (default), or a name from 'nearwise devices'")
       ->type_name("D");
+  command
+      .add_option("--device-memory", arguments.options.device_memory,
+                  "The most memory to use on a GPU, such as 2GB (default: what is free)")
+      ->transform(CLI::AsSizeValue(true).description(""))
+      ->type_name("SIZE");
   add_count(command, "--threads", arguments.options.threads, "The most threads to use (default: one for each core)");
   command.add_option("-o,--output", arguments.output, "Write CSV to this file, replacing it only on success")
       ->type_name("FILE");

@@ -2,7 +2,7 @@
 # Usage: lint.sh BUILD     checks all code, quickest tool first; BUILD holds compile_commands.json
 #        lint.sh --format  rewrites it in the project's format
 set -euo pipefail
-mapfile -t sources < <(find bench cli examples include python src tests -name '*.[ch]pp' -o -name '*.h')
+mapfile -t sources < <(find bench cli examples include python src tests -name '*.[ch]pp' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh')
 
 if [[ $1 == --format ]]; then
   clang-format -i "${sources[@]}"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: setup.sh demo|test|lint|bench VENV
+# Usage: setup.sh demo|test|lint|bench|gpu VENV
 # Installs what that job needs and the machine lacks: Debian packages, then its dependency group from pyproject.toml.
 set -euo pipefail
 job=$1
@@ -8,7 +8,7 @@ venv=$2
 packages=(g++ cmake ninja-build pkg-config python3-dev python3-venv dataset-fashion-mnist
   libhwy-dev libtbb-dev libfmt-dev libcli11-dev libfast-float-dev libutf8proc-dev zlib1g-dev)
 case $job in
-  test) packages+=(libgtest-dev libgmock-dev) ;;
+  test | gpu) packages+=(libgtest-dev libgmock-dev) ;;
   lint) packages+=(clang-format clang-tidy) ;;
 esac
 

@@ -18,4 +18,10 @@ class NEARWISE_API FileError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A device that was asked for by name is out of memory, or cannot be used. An index stays usable.
+class NEARWISE_API DeviceError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 }  // namespace nearwise

@@ -65,6 +65,8 @@ struct MatrixView {
   std::ptrdiff_t row_stride = 0;     ///< In bytes; may be zero or negative.
   std::ptrdiff_t column_stride = 0;  ///< Likewise.
   std::endian byte_order = std::endian::native;
+  /// The CUDA device that holds the values, or -1 for host memory. They are read on its legacy default stream.
+  int cuda_device = -1;
 
   /// The first value of a row.
   [[nodiscard]] const std::byte* row(std::size_t index) const noexcept {

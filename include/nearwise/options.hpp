@@ -1,5 +1,6 @@
 // What a search measures, and where it runs.
 #pragma once
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -35,10 +36,12 @@ NEARWISE_API std::string_view name_of(Route route) noexcept;
 
 struct Options {
   Metric metric = Metric::cosine;
-  std::string device = "auto";  ///< "auto", or a name from devices().
+  std::string device = "auto";  ///< A name from devices(), or "auto" to use a GPU only where it pays.
   int threads = 0;              ///< The most threads to use; 0 means one for each core.
   /// The route to try first. Queries that it cannot serve, or prunes badly, still move on to a later one.
   Route route = Route::automatic;
+  /// The most bytes to use on a GPU; 0 means what is free. Items that do not fit stream through it.
+  std::size_t device_memory = 0;
 };
 
 /// Called on the caller's thread about every 50 ms of long work, with the share done, from 0 to 1. Short work never

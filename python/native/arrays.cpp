@@ -107,6 +107,10 @@ Matrix read_tensor(nb::handle value, const char* name) {
   const std::optional<Type> type = find_type(kind, tensor.dtype().bits);
   if (!type || tensor.dtype().lanes != 1) refuse_type(name, kind == Kind::Complex ? "complex" : "this tensor's type");
   matrix.view.data = tensor.data();
+  const int place = tensor.device_type();
+  if (place == nb::device::cuda::value || place == nb::device::cuda_managed::value) {
+    matrix.view.cuda_device = tensor.device_id();
+  }
   matrix.view.type = *type;
   set_shape(matrix, name, tensor.ndim(), tensor.shape_ptr(), tensor.stride_ptr(),
             static_cast<std::ptrdiff_t>(size_of(*type)));

@@ -26,19 +26,24 @@ std::int64_t read_count(nb::handle value, const char* name) {
   return count;
 }
 
-Options read_options(std::string_view metric, std::string_view device, nb::handle threads, std::string_view route) {
+Options read_options(std::string_view metric, std::string_view device, nb::handle threads, std::string_view route, nb::handle device_memory) {
   Options options{.metric = parse_metric(metric), .device = std::string(device), .route = parse_route(route)};
   if (!threads.is_none()) {
     const std::int64_t count = read_count(threads, "threads");
     if (count < 1) throw nb::value_error("threads must be at least 1, or None for one on each core");
     options.threads = static_cast<int>(std::min<std::int64_t>(count, std::numeric_limits<int>::max()));
   }
+  if (!device_memory.is_none()) {
+    const std::int64_t bytes = read_count(device_memory, "device_memory");
+    if (bytes < 1) throw nb::value_error("device_memory must be a positive number of bytes, or None for what is free");
+    options.device_memory = static_cast<std::size_t>(bytes);
+  }
   return options;
 }
 
 nb::tuple search_once(nb::handle items, nb::handle queries, nb::handle k, std::string_view metric,
-                      std::string_view device, nb::handle threads, std::string_view route) {
-  const Options options = read_options(metric, device, threads, route);
+                      std::string_view device, nb::handle threads, std::string_view route, nb::handle device_memory) {
+  const Options options = read_options(metric, device, threads, route, device_memory);
   const std::int64_t count = read_count(k, "k");
   const Matrix stored = read_items(items);
   const Matrix asked = read_queries(queries);
@@ -47,8 +52,8 @@ nb::tuple search_once(nb::handle items, nb::handle queries, nb::handle k, std::s
 }
 
 void build(Index* self, nb::handle items, std::string_view metric, std::string_view device, nb::handle threads,
-           std::string_view route) {
-  const Options options = read_options(metric, device, threads, route);
+           std::string_view route, nb::handle device_memory) {
+  const Options options = read_options(metric, device, threads, route, device_memory);
   const Matrix stored = read_items(items);
   new (self) Index(without_gil([&](const Progress& progress) { return Index(stored.view, options, progress); }));
 }
@@ -96,18 +101,19 @@ void translate_file_error(const std::exception_ptr& thrown, void* /*payload*/) {
 #define ARRAY "numpy.typing.ArrayLike"
 #define COUNT "k: typing.SupportsIndex = 10"
 #define OPTIONS \
-  "metric: str = 'cosine', *, device: str = 'auto', threads: typing.SupportsIndex | None = None, route: str = 'auto'"
+  "metric: str = 'cosine', *, device: str = 'auto', threads: typing.SupportsIndex | None = None, route: str = 'auto'" \
+  ", device_memory: typing.SupportsIndex | None = None"
 #define HITS "tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.int64]]"
 
 void bind_functions(nb::module_& module) {
   module.def("knn", &search_once, "items"_a.none(), "queries"_a.none(), "k"_a.none() = 10, "metric"_a = "cosine",
-             nb::kw_only(), "device"_a = "auto", "threads"_a = nb::none(), "route"_a = "auto",
+             nb::kw_only(), "device"_a = "auto", "threads"_a = nb::none(), "route"_a = "auto", "device_memory"_a = nb::none(),
              nb::sig("def knn(items: " ARRAY ", queries: " ARRAY ", " COUNT ", " OPTIONS ") -> " HITS),
              R"(Find the k items most similar to each query, once.
 
 The arguments and the result are those of `Index` and `Index.search`, but the items are read where they lie.
 To search the same items again and again, build an `Index`.)");
-  module.def("devices", &device_names, "List the devices that can search on this machine, such as 'cpu'.");
+  module.def("devices", &device_names, "List the devices that can search on this machine, such as 'cpu' and 'cuda:0'.");
 }
 
 void bind_report(nb::module_& module) {
@@ -131,18 +137,20 @@ void bind_index(nb::module_& module) {
 Any number of threads may search it at once. Ctrl-C stops a long call and leaves the index usable.
 
 Args:
-    items: A row for each item: a NumPy array of any layout and real type, a DLPack tensor in host memory, a data
-        frame or nested lists. No value is rounded. An item's id is its row, counted from 0.
+    items: A row for each item: a NumPy array of any layout and real type, a DLPack tensor on the host or a CUDA
+        device, a data frame or nested lists. No value is rounded. An item's id is its row, counted from 0.
     metric: 'cosine', 'dot' or 'pearson', where high is best, or 'euclidean', where low is.
-    device: 'auto', or a name from `devices()`.
+    device: A name from `devices()`, or 'auto' to use a GPU only where it pays.
     threads: The most threads to use; None means one for each core.
     route: 'auto', or the one to try first: 'tree', 'codes', 'floats' or 'direct'. It never changes the answer.
+    device_memory: The most bytes to use on a GPU; None means what is free. Items that do not fit stream through it.
 
 Raises:
     ValueError: For NaN, infinity, an integer beyond 2**53, a masked cell, a wrong shape or an unknown name.
-    TypeError: For values that are not real numbers.)")
+    TypeError: For values that are not real numbers.
+    RuntimeError: If a device that was named is out of memory, or cannot be used in this process.)")
       .def("__init__", &build, "items"_a.none(), "metric"_a = "cosine", nb::kw_only(), "device"_a = "auto",
-           "threads"_a = nb::none(), "route"_a = "auto",
+           "threads"_a = nb::none(), "route"_a = "auto", "device_memory"_a = nb::none(),
            nb::sig("def __init__(self, items: " ARRAY ", " OPTIONS ") -> None"))
       .def("search", &search, "queries"_a.none(), "k"_a.none() = 10,
            nb::sig("def search(self, queries: " ARRAY ", " COUNT ") -> " HITS),

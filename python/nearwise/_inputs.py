@@ -9,15 +9,17 @@ from numpy.typing import NDArray
 
 _LARGEST_EXACT_INTEGER = 2**53
 _HOST_DEVICES = (1, 3)  # DLPack's codes for ordinary and for pinned memory.
+_CUDA_DEVICES = (2, 13)  # And for a card's own and for managed memory.
+_LEGACY_DEFAULT_STREAM = 1
 
 
 def as_array_or_tensor(value: Any, name: str) -> Any:
-    """Returns a NumPy array or a DLPack tensor in host memory. `name` is the argument's, for messages."""
+    """Returns a NumPy array or a DLPack tensor. `name` is the argument's, for messages."""
     sparse = sys.modules.get("scipy.sparse")
     if sparse is not None and sparse.issparse(value):
         raise TypeError(f"{name} must be dense, not a sparse matrix: pass {name}.toarray()")
     if hasattr(value, "__dlpack_device__") and not isinstance(value, np.ndarray):
-        return _host_tensor(value, name)
+        return _tensor(value, name)
 
     try:
         array = np.asarray(value)
@@ -41,11 +43,15 @@ def as_array_or_tensor(value: Any, name: str) -> Any:
     return array
 
 
-def _host_tensor(tensor: Any, name: str) -> Any:
-    if tensor.__dlpack_device__()[0] not in _HOST_DEVICES:
-        raise ValueError(f"{name} must be in host memory, not on a GPU")
+def _tensor(tensor: Any, name: str) -> Any:
+    place = tensor.__dlpack_device__()[0]
+    if place not in _HOST_DEVICES + _CUDA_DEVICES:
+        raise ValueError(f"{name} must be in host memory or on a CUDA device")
     # PyTorch exports neither a tensor that tracks gradients nor the sign of one that is negated lazily.
-    return tensor.detach().resolve_neg() if hasattr(tensor, "resolve_neg") else tensor
+    if hasattr(tensor, "resolve_neg"):
+        tensor = tensor.detach().resolve_neg()
+    # The owner makes the stream that the library copies on wait for the caller's current one.
+    return tensor.__dlpack__(stream=_LEGACY_DEFAULT_STREAM) if place in _CUDA_DEVICES else tensor
 
 
 def _may_have_rounded(value: Any, array: NDArray[Any]) -> bool:

@@ -157,7 +157,12 @@ class PairTile {
       keep_in_register(row);
       HWY_UNROLL(4)
       for (std::size_t q = 0; q < kQueries; ++q) partial[q][r] = add_term<kTerm>(partial[q][r], query[q], row);
-      if constexpr (kSquares) partial[kQueries][r] = add_term<Term::product>(partial[kQueries][r], row, row);
+      if constexpr (kSquares && std::is_same_v<Stored, float>) {
+        // The square of a float32 is exact in double, so fusing changes no bit.
+        partial[kQueries][r] = hn::MulAdd(row, row, partial[kQueries][r]);
+      } else if constexpr (kSquares) {
+        partial[kQueries][r] = add_term<Term::product>(partial[kQueries][r], row, row);
+      }
     }
   }
 

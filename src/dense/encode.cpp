@@ -237,6 +237,11 @@ void embed(const Frame& frame, const PreparedRow& row, float* out) {
   embed_values(frame, row.values, normaliser(frame.metric, row.squares), out);
 }
 
+float point_length_above(const float* point, std::size_t padded_columns) {
+  const double length = std::sqrt(squares_of(point, padded_columns, point)) * (1 + kSlack) + kTiny;
+  return static_cast<float>(std::min<double>(length, kLargestFloat));
+}
+
 void item_strip(const Frame& frame, const Rows& items, Range rows, int largest_code, Encoder::Scratch& scratch,
                 std::uint32_t* strip) {
   Bundle bundle(frame, scratch);
@@ -248,7 +253,8 @@ void item_strip(const Frame& frame, const Rows& items, Range rows, int largest_c
 }
 
 void query_strip(const Frame& frame, std::span<const PreparedRow> queries, int largest_code, Encoder::Scratch& scratch,
-                 std::uint32_t* strip, QueryTerms* terms) {
+                 std::uint32_t* strip, QueryTerms* terms, float* points) {
+  const std::size_t length = frame.centre.size();
   Bundle bundle(frame, scratch);
   for (std::size_t first = 0; first < queries.size(); first += kFloats) {
     const std::size_t count = std::min(kFloats, queries.size() - first);
@@ -260,6 +266,7 @@ void query_strip(const Frame& frame, std::span<const PreparedRow> queries, int l
       } else {
         embed(frame, queries[q], bundle.row(lane));
       }
+      if (points != nullptr) std::copy_n(bundle.row(lane), length, points + q * length);
     }
     bundle.round(count, largest_code, strip + first);
   }
@@ -275,10 +282,15 @@ HWY_AFTER_NAMESPACE();
 namespace nearwise {
 
 HWY_EXPORT(embed);
+HWY_EXPORT(point_length_above);
 HWY_EXPORT(item_strip);
 HWY_EXPORT(query_strip);
 
 void embed_row(const Frame& frame, const PreparedRow& row, float* out) { HWY_DYNAMIC_DISPATCH(embed)(frame, row, out); }
+
+float length_above(const float* point, std::size_t padded_columns) {
+  return HWY_DYNAMIC_DISPATCH(point_length_above)(point, padded_columns);
+}
 
 Encoder::Encoder(const Frame& frame) : frame_(frame) { scratch_.prepared.grow(3 * frame.centre.size()); }
 
@@ -290,8 +302,8 @@ void Encoder::encode_rows(const Rows& items, Range rows, std::uint32_t* strips, 
 }
 
 void Encoder::encode_queries(std::span<const PreparedRow> queries, int largest_code, std::uint32_t* strip,
-                             QueryTerms* terms) {
-  HWY_DYNAMIC_DISPATCH(query_strip)(frame_, queries, largest_code, scratch_, strip, terms);
+                             QueryTerms* terms, float* points) {
+  HWY_DYNAMIC_DISPATCH(query_strip)(frame_, queries, largest_code, scratch_, strip, terms, points);
 }
 
 }  // namespace nearwise

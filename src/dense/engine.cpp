@@ -42,7 +42,6 @@ QueryList take_codes(Search& search, const Aids& aids, const QueryList& queries)
 
 /// Returns the queries that the route gave up on.
 QueryList take(Route route, Search& search, const Aids& aids, const QueryList& queries) {
-  search.work.expect(queries.size() * search.scoring.items.rows);
   switch (route) {
     case Route::tree: return take_tree(search, aids, queries);
     case Route::codes: return take_codes(search, aids, queries);
@@ -51,27 +50,68 @@ QueryList take(Route route, Search& search, const Aids& aids, const QueryList& q
   }
 }
 
-/// Passes the queries from route to route until none is left, and returns the route that answered most.
-Route answer(Search& search, const Aids& aids, Route forced) {
-  QueryList queries = list_of({0, search.queries.size()});
-  Shape shape = shape_of(search, queries.size());
-  shape.has_codes = aids.codes.has_value();
-  shape.has_tree = aids.tree.has_value();
-
-  Route route = forced == Route::automatic ? fastest_route(shape, Route::tree) : first_possible_route(shape, forced);
-  Route main_route = route;
-  for (std::size_t most_answered = 0;; route = fastest_route(shape, route_after(route))) {
-    queries = take(route, search, aids, queries);
-    if (shape.queries - queries.size() > most_answered) {
-      most_answered = shape.queries - queries.size();
-      main_route = route;
-    }
-    if (queries.empty()) return main_route;
-    // The next route meets the same rows again, so only the floor carries over.
-    for (const RowNumber query : queries) search.best_of(query).reset(search.best_of(query).floor());
-    shape.queries = queries.size();
+/// Passes the queries from route to route until none is left.
+class Relay {
+ public:
+  Relay(Search& search, const Aids& aids)
+      : search_(search), aids_(aids), queries_(list_of({0, search.queries.size()})), shape_(shape_of(search, queries_.size())) {
+    shape_.has_codes = aids.codes.has_value();
+    shape_.has_tree = aids.tree.has_value();
   }
-}
+
+  void run(Route forced) {
+    Route earliest = forced == Route::automatic ? Route::tree : forced;
+    if (earliest != Route::direct && forced != Route::tree) earliest = try_device(earliest);
+    for (bool obey = earliest == forced; !queries_.empty(); obey = false) {
+      const Route route = obey ? first_possible_route(shape_, earliest) : fastest_route(shape_, earliest);
+      search_.work.expect(queries_.size() * shape_.rows);
+      hand_on(route, "cpu", take(route, search_, aids_, queries_));
+      earliest = route_after(route);
+    }
+  }
+
+ private:
+  /// Returns the earliest route that the CPU need try.
+  Route try_device(Route earliest) {
+    Offload* offload = aids_.placement.choose(search_, shape_, aids_.codes ? &*aids_.codes : nullptr);
+    Route route = earliest == Route::tree ? offloaded_route(shape_) : earliest;
+    try {
+      for (; offload != nullptr && route != Route::direct && !queries_.empty(); earliest = route = route_after(route)) {
+        std::optional<QueryList> left = offload->search(search_, route, queries_);
+        if (!left) break;
+        hand_on(route, offload->name(), std::move(*left));
+      }
+    } catch (const DeviceError&) {
+      if (aids_.placement.named()) throw;
+      aids_.placement.abandon();
+      forget_rows();
+    }
+    return earliest;
+  }
+
+  void hand_on(Route route, const std::string& device, QueryList left) {
+    Report& report = search_.result.report;
+    if (report.devices.empty() || report.devices.back() != device) report.devices.push_back(device);
+    if (queries_.size() - left.size() > most_answered_) {
+      most_answered_ = queries_.size() - left.size();
+      report.route = route;
+    }
+    queries_ = std::move(left);
+    shape_.queries = queries_.size();
+    forget_rows();
+  }
+
+  /// The next route meets the same rows again, so only the floor carries over.
+  void forget_rows() {
+    for (const RowNumber query : queries_) search_.best_of(query).reset(search_.best_of(query).floor());
+  }
+
+  Search& search_;
+  const Aids& aids_;
+  QueryList queries_;
+  Shape shape_;
+  std::size_t most_answered_ = 0;
+};
 
 /// Turns each query's heap of keys into its list of scores.
 void finish(Search& search) {
@@ -128,6 +168,7 @@ Neighbours search_dense(const Rows& items, const Aids& aids, const Queries& quer
     throw InputError(
         fmt::format("the queries have {} columns, but the items have {}", queries.rows.columns, items.columns));
   }
+  instruction_set();
   const StandardFloats floats;
   Work work(options.threads, progress);
   const std::size_t eligible = items.rows - (queries.stored && items.rows > 0 ? 1 : 0);
@@ -137,15 +178,15 @@ Neighbours search_dense(const Rows& items, const Aids& aids, const Queries& quer
   if (result.scores.empty()) {
     check_values(items, work);
     check_values(queries.rows, work);
+    report.devices.emplace_back("cpu");
   } else {
     const bool tiny_values = items.type == Type::float64 || queries.rows.type == Type::float64;
     Search search{{items, options.metric, tiny_values}, queries, result, work};
-    report.route = answer(search, aids, options.route);
+    Relay(search, aids).run(options.route);
     finish(search);
     const double pairs = static_cast<double>(result.queries) * static_cast<double>(items.rows);
     report.refined = std::min(1.0, static_cast<double>(search.refined) / pairs);
   }
-  report.devices.emplace_back("cpu");
   report.instruction_set = instruction_set().name;
   report.threads = static_cast<int>(work.threads_used());
   return result;

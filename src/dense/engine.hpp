@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "dense/codes.hpp"
+#include "dense/offload/placement.hpp"
 #include "dense/search.hpp"
 #include "dense/tree.hpp"
 
@@ -12,8 +13,11 @@ namespace nearwise {
 
 /// What was built ahead for the items, if anything. A search builds for itself whatever else pays.
 struct Aids {
+  explicit Aids(const Options& options) : placement(options) {}
+
   std::optional<Codes> codes;
   std::optional<Tree> tree;
+  mutable Placement placement;  ///< Last, because it reads the codes until it is destroyed.
 };
 
 /// Throws InputError as described in nearwise/index.hpp.

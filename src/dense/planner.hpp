@@ -26,6 +26,13 @@ double time_of(Route route, const Shape& shape) noexcept;
 double encoding_time(std::size_t rows, std::size_t columns) noexcept;
 double tree_building_time(std::size_t rows) noexcept;
 
+/// In nanoseconds from start to end, with so many threads on the host: a search on a GPU, and getting the items there.
+double offloaded_time(const Shape& shape, std::size_t threads, std::size_t streamed_rows) noexcept;
+double moving_time(const Shape& shape, std::size_t threads, bool started) noexcept;
+
+/// The route that a device should try first.
+Route offloaded_route(const Shape& shape) noexcept;
+
 /// Routes come in the order tree, codes, floats, direct. These choose among `earliest` and those after it.
 Route first_possible_route(const Shape& shape, Route earliest) noexcept;
 Route fastest_route(const Shape& shape, Route earliest) noexcept;

@@ -119,7 +119,7 @@ class Driver {
     job.seekers.reserve(split_.group_size);
     const std::span<const RowNumber> queries = members(job);
     for (std::size_t i = 0; i < queries.size(); ++i) {
-      if (i + 2 < queries.size()) search_.queries.rows.prefetch(search_.queries.row(queries[i + 2]), Rows::kWholeRow);
+      if (i + 2 < queries.size()) search_.prefetch(queries[i + 2]);
       job.seekers.push_back(search_.seeker(queries[i], &job.values[i * length]));
     }
     if (split_.shards > 1) give_own_heaps(job);

@@ -69,6 +69,8 @@ struct Search {
     return {&result.scores[query * result.k], &result.ids[query * result.k], result.k};
   }
 
+  void prefetch(std::size_t query) const noexcept { queries.rows.prefetch(queries.row(query), Rows::kWholeRow); }
+
   /// Prepares a query in `values`, which must hold a padded row.
   [[nodiscard]] Seeker seeker(std::size_t query, double* values) const {
     const std::size_t row = queries.row(query);

@@ -31,7 +31,7 @@ struct StripLayout {
   [[nodiscard]] constexpr std::size_t words() const noexcept { return (quads + 2) * kStripRows; }
   [[nodiscard]] constexpr std::size_t row_bytes() const noexcept { return (quads + 2) * sizeof(std::uint32_t); }
 
-  [[nodiscard]] RowTerms terms(const std::uint32_t* strips, std::size_t row) const noexcept {
+  [[nodiscard]] NEARWISE_ANYWHERE RowTerms terms(const std::uint32_t* strips, std::size_t row) const noexcept {
     const std::uint32_t* word = strips + row / kStripRows * words() + row % kStripRows;
     return {std::bit_cast<float>(word[offsets_at()]), word[scales_at()]};
   }

@@ -4,6 +4,13 @@
 #include <cstdint>
 #include <limits>
 
+/// Marks what kernels call too.
+#ifdef __CUDACC__
+#define NEARWISE_ANYWHERE __host__ __device__
+#else
+#define NEARWISE_ANYWHERE
+#endif
+
 namespace nearwise {
 
 /// Sizes below this, in the frame's units, are rounded up to it. It keeps every term of the bound a normal float32.
@@ -24,10 +31,10 @@ struct RowTerms {
   std::uint32_t scales = 0;
 
   /// A coordinate is this times its code.
-  [[nodiscard]] float step() const noexcept { return std::bit_cast<float>(scales << 16U); }
+  [[nodiscard]] NEARWISE_ANYWHERE float step() const noexcept { return std::bit_cast<float>(scales << 16U); }
   /// At least the distance from the row to its decoded self.
-  [[nodiscard]] float error() const noexcept { return std::bit_cast<float>(scales); }
-  [[nodiscard]] bool wild() const noexcept { return offset == kInfinity; }
+  [[nodiscard]] NEARWISE_ANYWHERE float error() const noexcept { return std::bit_cast<float>(scales); }
+  [[nodiscard]] NEARWISE_ANYWHERE bool wild() const noexcept { return offset == kInfinity; }
 };
 
 struct QueryTerms : RowTerms {
@@ -43,7 +50,6 @@ struct Gate {
   float cut = -kLargestFloat;
 };
 
-inline constexpr Gate kOpenGate;
 inline constexpr Gate kClosedGate{0, kLargestFloat};
 
 }  // namespace nearwise

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <utility>
 
-#include "dense/gate.hpp"
+#include "dense/level.hpp"
 #include "dense/planner.hpp"
 #include "dense/tree.hpp"
 

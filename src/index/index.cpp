@@ -5,38 +5,46 @@
 #include <cstring>
 
 #include "core/float_environment.hpp"
+#include "core/instruction_set.hpp"
 #include "dense/engine.hpp"
 #include "dense/planner.hpp"
-#include "devices/devices.hpp"
+#include "devices/host_matrix.hpp"
 #include "nearwise/errors.hpp"
 
 namespace nearwise {
 
 Neighbours knn(const MatrixView& items, const MatrixView& queries, std::int64_t k, const Options& options,
                const Progress& progress) {
-  require_device(options.device);
-  return search_dense(accept_rows(items, "items"), {}, {accept_rows(queries, "queries")}, k, options, progress);
+  const Aids none(options);
+  const HostMatrix stored(items, "items");
+  const HostMatrix asked(queries, "queries");
+  return search_dense(stored.rows, none, {asked.rows}, k, options, progress);
 }
 
 struct Index::State {
   Options options;
   Buffer<std::byte> values;
   Rows items;
-  Aids aids;
+  Aids aids{options};
 
-  State(const Rows& source, Options given, Work& work) : options(std::move(given)) {
+  State(const MatrixView& matrix, Options given, Work& work) : options(std::move(given)) {
+    const HostMatrix host(matrix, "items");
+    const Rows& source = host.rows;
     const std::size_t row_bytes = source.columns * size_of(source.type);
     require_memory(static_cast<double>(source.rows) * static_cast<double>(row_bytes + source.columns), "the index");
     values.grow(source.rows * row_bytes);
     items = {view(values.data(), source.type, source.rows, source.columns)};
     if (source.rows > 0) build(source, work);
     items.checked = true;
+    if (aids.codes) aids.placement.prepare(items, *aids.codes, work);
   }
 
   void build(const Rows& source, Work& work) {
     const Shape shape{.rows = items.rows, .columns = items.columns, .metric = options.metric};
-    const Route route =
-        options.route == Route::automatic ? route_to_prepare(shape) : first_possible_route(shape, options.route);
+    // A device needs codes for either of its routes.
+    const bool offloaded = aids.placement.named() && options.route != Route::tree && options.route != Route::direct;
+    const Route wanted = offloaded ? Route::codes : options.route;
+    const Route route = wanted == Route::automatic ? route_to_prepare(shape) : first_possible_route(shape, wanted);
     const auto copy = [&](Range rows) { copy_rows(source, rows); };
     // The copy is not there yet for an error to be looked up in, so the source is what gets read.
     if (route == Route::codes) {
@@ -65,10 +73,10 @@ struct Index::State {
 };
 
 Index::Index(const MatrixView& items, const Options& options, const Progress& progress) {
-  require_device(options.device);
+  instruction_set();
   const StandardFloats floats;
   Work work(options.threads, progress);
-  state_ = std::make_unique<State>(accept_rows(items, "items"), options, work);
+  state_ = std::make_unique<State>(items, options, work);
 }
 
 Index::Index(Index&& other) noexcept = default;
@@ -76,7 +84,8 @@ Index& Index::operator=(Index&& other) noexcept = default;
 Index::~Index() = default;
 
 Neighbours Index::search(const MatrixView& queries, std::int64_t k, const Progress& progress) const {
-  return search_dense(state_->items, state_->aids, {accept_rows(queries, "queries")}, k, state_->options, progress);
+  const HostMatrix asked(queries, "queries");
+  return search_dense(state_->items, state_->aids, {asked.rows}, k, state_->options, progress);
 }
 
 Neighbours Index::like(std::span<const std::int64_t> ids, std::int64_t k, const Progress& progress) const {

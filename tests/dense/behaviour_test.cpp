@@ -13,19 +13,6 @@
 namespace nearwise::testing {
 namespace {
 
-Matrix floats(std::uint64_t seed, std::size_t rows, std::size_t columns, std::string_view distortion = "none") {
-  Random random(seed);
-  Table values = gaussian(random, rows, columns);
-  std::ranges::find(distortions(), distortion, &Distortion::name)->apply(values, random);
-  return {values, Type::float32};
-}
-
-MatrixView first_rows(const Matrix& matrix, std::size_t rows) {
-  MatrixView some = matrix.view();
-  some.rows = rows;
-  return some;
-}
-
 Options on_cpu(Metric metric, Route route = Route::automatic) { return {metric, "cpu", 0, route}; }
 
 // Without this, a bound that never ruled a row out would pass every comparison with the reference.

@@ -5,19 +5,14 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "dense/offload/kinds.hpp"
+#include "model_backend.hpp"
+
 namespace nearwise::testing {
 namespace {
 
-std::vector<std::string> device_names() {
-  std::vector<std::string> names;
-  for (const Device& device : devices()) names.push_back(device.name);
-  return names;
-}
-
 std::string name_of_case(const ::testing::TestParamInfo<Conformance::ParamType>& info) {
-  std::string name = std::get<0>(info.param) + "_" + std::string(name_of(std::get<1>(info.param)));
-  std::erase(name, ':');
-  return name;
+  return label_of(std::get<0>(info.param)) + "_" + std::string(name_of(std::get<1>(info.param)));
 }
 
 }  // namespace
@@ -40,6 +35,13 @@ std::string name_of_case(const ::testing::TestParamInfo<Conformance::ParamType>&
   return ::testing::AssertionSuccess();
 }
 
+bool present(const std::string& device) { return std::ranges::count(devices(), device, &Device::name) > 0; }
+
+std::string label_of(std::string device) {
+  std::erase(device, ':');
+  return device;
+}
+
 Ids first_ids(std::size_t count) {
   Ids ids(count);
   std::iota(ids.begin(), ids.end(), 0);
@@ -52,10 +54,13 @@ Neighbours Conformance::search(Metric metric, const MatrixView& items, const Mat
   return once;
 }
 
-INSTANTIATE_TEST_SUITE_P(Dense, Conformance,
-                         ::testing::Combine(::testing::ValuesIn(device_names()),
+INSTANTIATE_TEST_SUITE_P(Cpu, Conformance,
+                         ::testing::Combine(::testing::Values("cpu"),
                                             ::testing::Values(Route::automatic, Route::tree, Route::codes,
                                                               Route::floats, Route::direct)),
+                         name_of_case);
+INSTANTIATE_TEST_SUITE_P(Offloaded, Conformance,
+                         ::testing::Combine(::testing::Values("model:0", "cuda:0"), ::testing::Values(Route::codes, Route::floats)),
                          name_of_case);
 
 }  // namespace nearwise::testing
@@ -64,6 +69,7 @@ int main(int argc, char** argv) {
   constexpr int kSkipped = 77;
   const char* forced = std::getenv("NEARWISE_ISA");  // NOLINT(concurrency-mt-unsafe): no threads yet
   if (forced != nullptr && std::ranges::count(nearwise::instruction_sets(), forced) == 0) return kSkipped;
+  nearwise::backend_kinds().push_back(nearwise::testing::model_kind());
   ::testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();
 }

@@ -22,6 +22,11 @@ using Scores = std::vector<double>;
 
 Ids first_ids(std::size_t count);
 
+bool present(const std::string& device);
+
+/// A device's name as part of a test's.
+std::string label_of(std::string device);
+
 /// The message of the InputError that the call throws.
 template <class Call>
 std::string refusal(const Call& call) {
@@ -35,6 +40,10 @@ std::string refusal(const Call& call) {
 
 class Conformance : public ::testing::TestWithParam<std::tuple<std::string, Route>> {
  protected:
+  void SetUp() override {
+    if (!present(std::get<0>(GetParam()))) GTEST_SKIP() << "this machine has no " << std::get<0>(GetParam());
+  }
+
   [[nodiscard]] static Options options(Metric metric, int threads = 0) {
     return {metric, std::get<0>(GetParam()), threads, std::get<1>(GetParam())};
   }

@@ -179,4 +179,17 @@ const std::vector<Distortion>& distortions() {
   return all;
 }
 
+Matrix floats(std::uint64_t seed, std::size_t rows, std::size_t columns, std::string_view distortion) {
+  Random random(seed);
+  Table values = gaussian(random, rows, columns);
+  std::ranges::find(distortions(), distortion, &Distortion::name)->apply(values, random);
+  return {values, Type::float32};
+}
+
+MatrixView first_rows(const Matrix& matrix, std::size_t rows) {
+  MatrixView some = matrix.view();
+  some.rows = rows;
+  return some;
+}
+
 }  // namespace nearwise::testing

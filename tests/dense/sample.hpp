@@ -44,4 +44,9 @@ struct Distortion {
 
 const std::vector<Distortion>& distortions();
 
+/// Gaussian float32 rows, with the distortion of that name.
+Matrix floats(std::uint64_t seed, std::size_t rows, std::size_t columns, std::string_view distortion = "none");
+
+MatrixView first_rows(const Matrix& matrix, std::size_t rows);
+
 }  // namespace nearwise::testing

@@ -5,7 +5,7 @@
 
 #include "dense/cpu/float_kernel.hpp"
 #include "dense/cpu/routes.hpp"
-#include "dense/gate.hpp"
+#include "dense/level.hpp"
 #include "dense/planner.hpp"
 #include "dense/screen.hpp"
 
@@ -107,17 +107,12 @@ class FloatScreen final : public Screen {
 
   /// docs/exactness.md derives these.
   [[nodiscard]] Gate gate_for(std::size_t seeker, double floor) const override {
-    constexpr double kUnderflow = 0x1p-100;
-    const double rounding = static_cast<double>(items_.columns + 16) * 0x1p-22;
+    const std::size_t columns = items_.columns;
     const Query& query = queries_[seeker];
-    if (block_.measure == Metric::cosine) return make_gate(0, floor - rounding);
-    if (metric_ == Metric::dot) {
-      const double cut = least_product(floor, items_.columns, query.exponent);
-      return make_gate(rounding * query.length, cut * (cut > 0 ? 1 - kSlack : 1 + kSlack) - kUnderflow);
-    }
-    const double radius = unit_rows_ ? unit_radius(floor, items_.columns) : -floor;
-    const double reach = radius + kSlack * ((unit_rows_ ? 1 : query.length) + radius);
-    return make_gate(0, -reach * reach * (1 + rounding) - kUnderflow);
+    if (block_.measure == Metric::cosine) return make_gate(0, floor - float_error(columns));
+    if (unit_rows_) return float_gate(false, 1, columns, -unit_radius(floor, columns));
+    const bool dot = metric_ == Metric::dot;
+    return float_gate(dot, query.length, columns, dot ? least_product(floor, columns, query.exponent) : floor);
   }
 
   const Rows& items_;

@@ -7,7 +7,7 @@
 #include "dense/codes.hpp"
 #include "dense/cpu/code_kernel.hpp"
 #include "dense/encode.hpp"
-#include "dense/gate.hpp"
+#include "dense/level.hpp"
 
 namespace nearwise {
 

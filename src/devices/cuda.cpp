@@ -1,0 +1,88 @@
+#include "devices/cuda.hpp"
+
+#include <fmt/core.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <mutex>
+
+#include "nearwise/errors.hpp"
+
+namespace nearwise::cuda {
+namespace {
+
+constexpr const char* kForked =
+    "CUDA cannot be used in a process forked after it started: use the 'spawn' start method, or the device 'cpu'";
+
+std::atomic<bool> forked = false;
+std::atomic<bool> card_ready = false;
+
+/// Comes before any use of the runtime.
+void enter() {
+  static std::once_flag watching;
+  std::call_once(watching, [] { pthread_atfork(nullptr, nullptr, [] { forked = true; }); });
+  if (forked) throw DeviceError(kForked);
+}
+
+std::vector<std::string> find_cards() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  // With no driver at all, the runtime calls it insufficient.
+  if (status == cudaErrorInsufficientDriver || status == cudaErrorNoDevice) return {};
+  check(status);
+  std::vector<std::string> cards;
+  for (int card = 0; card < count; ++card) {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, card));
+    cards.push_back(fmt::format("{}, {:.0f} GiB", properties.name, static_cast<double>(properties.totalGlobalMem) / 0x1p30));
+  }
+  return cards;
+}
+
+}  // namespace
+
+void check(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Or the next launch would report this one again.
+  switch (status) {
+    case cudaErrorMemoryAllocation:
+      throw DeviceError("the GPU is out of memory: free some, or set a smaller budget of device memory");
+    case cudaErrorInitializationError: throw DeviceError(kForked);
+    case cudaErrorNoKernelImageForDevice: throw DeviceError("this GPU is too old: it needs compute capability 8.0");
+    default: throw DeviceError(fmt::format("CUDA failed: {}", cudaGetErrorString(status)));
+  }
+}
+
+std::vector<std::string> describe_cards() {
+  if (!forked) enter();
+  static const std::vector<std::string> cards = find_cards();
+  if (!cards.empty()) enter();
+  return cards;
+}
+
+bool started() { return card_ready; }
+bool inherited() { return forked; }
+
+OnCard::OnCard(int card) : card_(card) {
+  enter();
+  check(cudaGetDevice(&before_));
+  check(cudaSetDevice(card));
+  card_ready = true;
+}
+
+OnCard::~OnCard() {
+  if (before_ != card_) cudaSetDevice(before_);
+}
+
+void* allocate(Side side, std::size_t bytes) {
+  void* memory = nullptr;
+  check(side == Side::card ? cudaMalloc(&memory, bytes) : cudaHostAlloc(&memory, bytes, cudaHostAllocPortable));
+  return memory;
+}
+
+void release(Side side, void* memory) noexcept {
+  if (memory == nullptr || forked) return;
+  side == Side::card ? cudaFree(memory) : cudaFreeHost(memory);
+}
+
+}  // namespace nearwise::cuda
