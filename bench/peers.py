@@ -136,6 +136,23 @@ def numpy_blocked(items: Array, metric: str) -> Search:
     return search
 
 
+def numpy_float64(items: Array, _metric: str) -> Search:
+    """Cosine by plain brute force, which suits a k near the number of rows."""
+    rows = items.astype(np.float64)
+    norms = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+
+    def search(queries: Array, k: int) -> Hits:
+        costs = queries.astype(np.float64) @ rows.T / -norms
+        if k < len(rows):
+            ids = np.argpartition(costs, k, axis=1)[:, :k]
+            ids = np.take_along_axis(ids, np.argsort(np.take_along_axis(costs, ids, axis=1), axis=1), axis=1)
+        else:
+            ids = np.argsort(costs, axis=1)
+        return -np.take_along_axis(costs, ids, axis=1), ids
+
+    return search
+
+
 def suited(columns: int, *, copying: bool) -> dict[str, Peer]:
     """The peers worth trying. `copying` admits those that repay a transformed copy of the items."""
     peers = {"FAISS flat": faiss_flat, "NumPy": numpy_blocked, "scikit-learn": sklearn_brute, "USearch": usearch_exact}

@@ -61,6 +61,16 @@ def one_shot_grid(columns: int, metric: str, quick: bool) -> Iterator[Row]:
         yield _compare(label, Target(1, 2), ours, others, batches, 10, Truth(items, batches, metric))
 
 
+def long_lists(quick: bool) -> Iterator[Row]:
+    for rows, columns, batch, k in [(20_000, 128, 300, 1000), (20_000, 128, 300, 20_000), (1_000_000, 16, 3, 100_000)]:
+        items, batches = _draw(_reduced(rows, quick), columns, batch, data.gaussian)
+        k = min(k, len(items))
+        others = {"NumPy, float64": partial(_build_and_search, peers.numpy_float64, items, "cosine", k)}
+        ours = partial(nw.knn, items, k=k)
+        label = f"knn, {_shape(items)}, {_queries(batch)}, top {k:,}, cosine"
+        yield _compare(label, Target(1, 3), ours, others, batches, k, Truth(items, batches, "cosine"))
+
+
 def hard_data(name: str, quick: bool) -> Iterator[Row]:
     items, batches = _draw(_reduced(100_000, quick), 64, 100 if quick else 1000, *data.HARD[name])
     for metric in METRICS:
@@ -196,6 +206,7 @@ WORKLOADS: dict[str, Callable[[bool], Iterator[Row]]] = {
         for metric in METRICS
     },
     **{f"hard-{name}": partial(hard_data, name) for name in data.HARD},
+    "hard-long-lists": long_lists,
     "build-128": partial(build, 1_000_000, 128),
     "build-198": partial(build, 1_000_000, 198),
     "build-768": partial(build, 250_000, 768),

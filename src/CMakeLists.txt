@@ -3,8 +3,10 @@ find_package(TBB REQUIRED)
 
 target_sources(nearwise PRIVATE
   core/buffer.cpp
+  core/gather.cpp
   core/instruction_set.cpp
   core/load.cpp
+  core/offers.cpp
   core/options.cpp
   core/prepare.cpp
   core/rows.cpp
@@ -35,7 +37,7 @@ target_sources(nearwise PRIVATE
   dense/tree_search.cpp
   devices/host_matrix.cpp
   index/index.cpp)
-target_link_libraries(nearwise PRIVATE hwy::hwy TBB::tbb)
+target_link_libraries(nearwise PRIVATE hwy::hwy hwy::hwy_contrib TBB::tbb)
 # The kernels keep arrays of vectors, which scalable ones cannot form; and SSSE3 alone is too rare to pay its way.
 target_compile_definitions(nearwise PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)"

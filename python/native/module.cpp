@@ -9,7 +9,6 @@
 
 #include "arrays.hpp"
 #include "gil.hpp"
-#include "nearwise/errors.hpp"
 #include "nearwise/index.hpp"
 
 namespace nearwise::python {
@@ -26,7 +25,8 @@ std::int64_t read_count(nb::handle value, const char* name) {
   return count;
 }
 
-Options read_options(std::string_view metric, std::string_view device, nb::handle threads, std::string_view route, nb::handle device_memory) {
+Options read_options(std::string_view metric, std::string_view device, nb::handle threads, std::string_view route,
+                     nb::handle device_memory) {
   Options options{.metric = parse_metric(metric), .device = std::string(device), .route = parse_route(route)};
   if (!threads.is_none()) {
     const std::int64_t count = read_count(threads, "threads");
@@ -89,25 +89,18 @@ std::vector<std::string> device_names() {
   return names;
 }
 
-void translate_file_error(const std::exception_ptr& thrown, void* /*payload*/) {
-  try {
-    std::rethrow_exception(thrown);
-  } catch (const FileError& error) {
-    PyErr_SetString(PyExc_OSError, error.what());
-  }
-}
-
 // nanobind keeps pointers to signatures, so their shared parts are joined as literals.
 #define ARRAY "numpy.typing.ArrayLike"
 #define COUNT "k: typing.SupportsIndex = 10"
-#define OPTIONS \
+#define OPTIONS                                                                                                       \
   "metric: str = 'cosine', *, device: str = 'auto', threads: typing.SupportsIndex | None = None, route: str = 'auto'" \
   ", device_memory: typing.SupportsIndex | None = None"
 #define HITS "tuple[numpy.typing.NDArray[numpy.float64], numpy.typing.NDArray[numpy.int64]]"
 
 void bind_functions(nb::module_& module) {
   module.def("knn", &search_once, "items"_a.none(), "queries"_a.none(), "k"_a.none() = 10, "metric"_a = "cosine",
-             nb::kw_only(), "device"_a = "auto", "threads"_a = nb::none(), "route"_a = "auto", "device_memory"_a = nb::none(),
+             nb::kw_only(), "device"_a = "auto", "threads"_a = nb::none(), "route"_a = "auto",
+             "device_memory"_a = nb::none(),
              nb::sig("def knn(items: " ARRAY ", queries: " ARRAY ", " COUNT ", " OPTIONS ") -> " HITS),
              R"(Find the k items most similar to each query, once.
 
@@ -189,8 +182,7 @@ NB_MODULE(_native, module) {
   import_numpy();
   // A daemon thread may still hold an index when Python exits, which is no leak.
   nb::set_leak_warnings(false);
-  // nanobind itself turns InputError, a std::invalid_argument, into ValueError.
-  nb::register_exception_translator(translate_file_error);
+  // nanobind itself turns InputError into ValueError and DeviceError into RuntimeError, by their base classes.
   module.def("version", &version, "The library's version.");
   bind_functions(module);
   bind_report(module);

@@ -16,9 +16,13 @@ void prefer_huge_pages(void* memory, std::size_t bytes) noexcept {
   madvise(static_cast<std::byte*>(memory) + to_boundary, bytes - to_boundary, MADV_HUGEPAGE);
 }
 
+std::size_t installed_memory() {
+  static const auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return bytes;
+}
+
 void require_memory(double bytes, const char* purpose) {
-  static const double installed =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  const auto installed = static_cast<double>(installed_memory());
   if (bytes <= installed) return;
   throw InputError(fmt::format("{} would take {:.1f} GB of memory, and this machine has {:.1f} GB", purpose,
                                bytes / 1e9, installed / 1e9));

@@ -20,6 +20,9 @@ constexpr std::size_t round_up(std::size_t value, std::size_t multiple) noexcept
 /// Asks for huge pages under a large allocation: they fault and miss the TLB 512 times less often.
 void prefer_huge_pages(void* memory, std::size_t bytes) noexcept;
 
+/// The machine's memory, in bytes.
+std::size_t installed_memory();
+
 /// Throws an InputError if the machine has less memory than this. Linux would grant it, and kill the process later.
 void require_memory(double bytes, const char* purpose);
 

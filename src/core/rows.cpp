@@ -59,6 +59,7 @@ void copy_values(const MatrixView& matrix, std::size_t row, std::size_t first, s
 }
 
 void refuse_values(const Rows& rows) {
+  if (rows.original != nullptr) refuse_values(*rows.original);
   std::vector<double> values(rows.padded_columns());
   for (std::size_t row = 0; row < rows.rows; ++row) {
     load_row(rows, row, values.data());

@@ -16,6 +16,11 @@ using RowNumber = std::uint32_t;
 struct Rows : MatrixView {
   const char* role = "items";  ///< What error messages call it.
   bool checked = false;        ///< Whether every value is known to be valid.
+  // For a copy of some of the rows, which may not all be there yet:
+  std::size_t first_row = 0;       ///< The one at `data`.
+  const Rows* original = nullptr;  ///< Where an invalid value is looked up.
+
+  [[nodiscard]] const std::byte* row(std::size_t index) const noexcept { return MatrixView::row(index - first_row); }
 
   /// Rows in scratch memory are this long, and end in zeros, so that kernels read whole vectors.
   [[nodiscard]] std::size_t padded_columns() const noexcept { return round_up(columns, 16); }

@@ -31,18 +31,12 @@ HWY_INLINE Vector cosine_of(Vector product, Vector query_squares, Vector row_squ
   return hn::IfThenZeroElse(hn::Eq(squares, hn::Zero(d)), hn::Min(hn::Max(cosine, hn::Set(d, -1)), hn::Set(d, 1)));
 }
 
-/// The key of a pair whose plain sums overflowed, underflowed or met an invalid value.
+/// The dot or Euclidean key of a pair whose plain sums overflowed, underflowed or met an invalid value.
 HWY_NOINLINE double careful_key(const Scoring& scoring, PreparedRow query, std::size_t row, Buffer<double>& scratch) {
   const std::size_t length = scoring.items.padded_columns();
   scratch.grow(2 * length);
   double* values = scratch.data();
-  const PreparedRow item = prepare_row(scoring.items, scoring.metric, row, values);
-
-  if (is_angular(scoring.metric)) {
-    const Doubles::Tag d;
-    const double product = dot_product(query.values, values, length);
-    return hn::GetLane(cosine_of(hn::Set(d, product), hn::Set(d, query.squares), hn::Set(d, item.squares)));
-  }
+  prepare_row(scoring.items, scoring.metric, row, values);
   if (scoring.metric == Metric::dot) {
     double* scaled_query = values + length;
     std::copy_n(query.values, length, scaled_query);
@@ -73,7 +67,6 @@ class Block {
       sum<float, true>();
     } else if (in_place && items_.holds<double>()) {
       sum<double, true>();
-      squares_may_underflow_ = true;
     } else {
       sum<double, false>();
     }
@@ -91,34 +84,60 @@ class Block {
   void sum() {
     constexpr std::size_t kAhead = 2 * kRowGroup;
     const std::size_t count = rows_.size();
-    const std::size_t length = items_.padded_columns();
-    if (!kInPlace) scratch_.grow(kRowGroup * length);
     // The loads of short rows overlap by themselves.
     const std::size_t to_fetch = items_.columns > 8 ? count : 0;
     for (std::size_t i = 0; i < std::min(kAhead, to_fetch); ++i) items_.prefetch(rows_[i]);
 
+    bool in_place = kInPlace;
     for (std::size_t first = 0; first < count; first += kRowGroup) {
-      RowGroup<Stored> group;
-      group.count = std::min(kRowGroup, count - first);
-      group.columns = items_.columns;
       for (std::size_t at = first + kAhead; at < std::min(first + kAhead + kRowGroup, to_fetch); ++at) {
         items_.prefetch(rows_[at]);
       }
-      HWY_UNROLL(8)
-      for (std::size_t r = 0; r < kRowGroup; ++r) {
-        const std::size_t slot = std::min(r, group.count - 1);
-        group.rows[r] = kInPlace ? reinterpret_cast<const Stored*>(items_.row(rows_[first + slot]))
-                                 : reinterpret_cast<const Stored*>(&scratch_[slot * length]);
-      }
-      for (std::size_t r = 0; !kInPlace && r < group.count; ++r) {
-        squares_[first + r] = prepare_row(items_, scoring_.metric, rows_[first + r], &scratch_[r * length]).squares;
-      }
-      double* squares = kInPlace && scoring_.metric == Metric::cosine ? squares_ + first : nullptr;
-      if (scoring_.metric == Metric::euclidean) {
-        sum_row_group<Term::squared_difference>(query_values_, queries_.size(), group, keys_ + first, kStride, squares);
-      } else {
-        sum_row_group<Term::product>(query_values_, queries_.size(), group, keys_ + first, kStride, squares);
-      }
+      const std::size_t size = std::min(kRowGroup, count - first);
+      // Rows that need rescaling seldom come alone, so after the first the others are prepared without a try.
+      if (in_place) in_place = sum_in_place<Stored>(first, size);
+      if (!in_place) sum_prepared(first, size);
+    }
+  }
+
+  /// Returns false if a row has to be prepared after all.
+  template <class Stored>
+  HWY_INLINE bool sum_in_place(std::size_t first, std::size_t size) {
+    RowGroup<Stored> group;
+    group.count = size;
+    HWY_UNROLL(8)
+    for (std::size_t r = 0; r < kRowGroup; ++r) {
+      group.rows[r] = reinterpret_cast<const Stored*>(items_.row(rows_[first + std::min(r, size - 1)]));
+    }
+    double* squares = scoring_.metric == Metric::cosine ? squares_ + first : nullptr;
+    sum_group(group, first, squares);
+    // No square of a float32 underflows, so there a sum of zero is a zero row.
+    constexpr double kLeast = std::is_same_v<Stored, float> ? 0 : kLeastSquares;
+    bool regular = true;
+    for (std::size_t r = 0; squares != nullptr && r < size; ++r)
+      regular &= (squares[r] >= kLeast) & (squares[r] <= kMostSquares);
+    return regular;
+  }
+
+  void sum_prepared(std::size_t first, std::size_t size) {
+    const std::size_t length = items_.padded_columns();
+    scratch_.grow(std::min(kRowGroup, rows_.size()) * length);
+    RowGroup<double> group;
+    group.count = size;
+    for (std::size_t r = 0; r < kRowGroup; ++r) group.rows[r] = &scratch_[std::min(r, size - 1) * length];
+    for (std::size_t r = 0; r < size; ++r) {
+      squares_[first + r] = prepare_row(items_, scoring_.metric, rows_[first + r], &scratch_[r * length]).squares;
+    }
+    sum_group(group, first, nullptr);
+  }
+
+  template <class Stored>
+  HWY_INLINE void sum_group(RowGroup<Stored>& group, std::size_t first, double* squares) {
+    group.columns = items_.columns;
+    if (scoring_.metric == Metric::euclidean) {
+      sum_row_group<Term::squared_difference>(query_values_, queries_.size(), group, keys_ + first, kStride, squares);
+    } else {
+      sum_row_group<Term::product>(query_values_, queries_.size(), group, keys_ + first, kStride, squares);
     }
   }
 
@@ -136,9 +155,8 @@ class Block {
         hn::StoreU(hn::Neg(hn::Sqrt(sum)), d, keys + first);
       } else if constexpr (kMetric == Metric::cosine) {
         const Vector squares = hn::IfThenElseZero(present, hn::LoadU(d, squares_ + first));
-        regular = hn::And(hn::Le(squares, hn::Set(d, kMostSquares)),
-                          hn::Ge(squares, hn::Set(d, squares_may_underflow_ ? kLeastSquares : 0)));
         hn::StoreU(cosine_of(sum, hn::Set(d, queries_[q].squares), squares), d, keys + first);
+        continue;
       }
       for (std::uint64_t bits = bits_of(d, hn::AndNot(regular, present)); bits != 0; bits &= bits - 1) {
         const std::size_t at = first + std::countr_zero(bits);
@@ -153,7 +171,6 @@ class Block {
   std::span<const RowNumber> rows_;
   double* keys_;
   Buffer<double>& scratch_;
-  bool squares_may_underflow_ = false;
   const double* query_values_[Scorer::kMostQueries];
   double squares_[Scorer::kMostRows];
 };

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "core/offers.hpp"
 #include "core/select.hpp"
 
 namespace nearwise {
@@ -78,8 +79,43 @@ bool TopK::offer_all(const double* keys, std::span<const std::uint32_t> rows, st
   return changed;
 }
 
-void TopK::sort() noexcept {
-  if (k_ > 2 && k_ <= Ranking::kMost) {
+void TopK::merge(const TopK& other) {
+  Offers offers;
+  for (std::size_t i = 0; i < other.k_; ++i) {
+    if (other.rows_[i] == kNoRow || other.keys_[i] < floor()) continue;
+    if (k_ < Offers::kLeastK) {
+      offer(other.keys_[i], other.rows_[i]);
+    } else {
+      offers.add(other.keys_[i], static_cast<std::uint32_t>(other.rows_[i]));
+    }
+  }
+  offers.hand_to(*this);
+}
+
+void TopK::sort_worst_first() {
+  std::size_t sorted = 1;
+  while (sorted < k_ && !worse(keys_[sorted], rows_[sorted], keys_[sorted - 1], rows_[sorted - 1])) ++sorted;
+  if (sorted == k_) return;
+  Offers hits;
+  for (std::size_t i = 0; i < k_; ++i) {
+    if (rows_[i] != kNoRow) hits.add(keys_[i], static_cast<std::uint32_t>(rows_[i]));
+  }
+  reset(floor());
+  std::size_t place = k_ - hits.size();
+  for (const std::uint64_t i : hits.order()) {
+    keys_[place] = hits.keys_[i];
+    rows_[place++] = hits.rows_[i];
+  }
+}
+
+void TopK::sort() {
+  if (k_ >= Offers::kLeastK) {
+    sort_worst_first();
+    std::reverse(keys_, keys_ + k_);
+    std::reverse(rows_, rows_ + k_);
+    return;
+  }
+  if (k_ > 2) {
     Ranking ranking;
     for (std::size_t i = 0; i < k_; ++i) ranking.add_if(true, keys_[i], rows_[i]);
     const bool ranked = ranking.rank([this](std::size_t rank, double key, std::int64_t row) {

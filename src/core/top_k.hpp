@@ -37,6 +37,8 @@ class TopK {
     }
   }
 
+  [[nodiscard]] std::size_t k() const noexcept { return k_; }
+
   /// Returns whether the row got in. No row may be offered twice.
   bool offer(double key, std::int64_t row) noexcept {
     if (!worse(keys_[0], rows_[0], key, row)) return false;
@@ -48,16 +50,16 @@ class TopK {
   bool offer_all(const double* keys, std::span<const std::uint32_t> rows, std::int64_t except) noexcept;
 
   /// Takes in the best of another shard's rows.
-  void merge(const TopK& other) noexcept {
-    for (std::size_t i = 0; i < other.k_; ++i) {
-      if (other.rows_[i] != kNoRow) offer(other.keys_[i], other.rows_[i]);
-    }
-  }
+  void merge(const TopK& other);
 
   /// Leaves the arrays ordered best first, and no longer a heap.
-  void sort() noexcept;
+  void sort();
 
  private:
+  friend class Offers;
+
+  void sort_worst_first();
+
   // Ties are rare or else the rule, so their branch predicts well; the order of keys does not, and stays a value.
   static bool worse(double key, std::int64_t row, double other_key, std::int64_t other_row) noexcept {
     if (key == other_key) [[unlikely]] {

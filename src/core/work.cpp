@@ -20,6 +20,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 constexpr auto kReportEvery = std::chrono::milliseconds(50);
 
+/// Ends a helper's step. The caller's own exception is the one that counts.
+struct Cancelled {};
+
 /// Jobs waiting for their next step, longest wait first.
 class Turns {
  public:
@@ -47,6 +50,8 @@ class Turns {
   void guard(const Body& body) noexcept {
     try {
       body();
+    } catch (const Cancelled&) {
+      return;
     } catch (...) {
       if (!failed_.exchange(true)) failure_ = std::current_exception();
     }
@@ -134,13 +139,23 @@ void Work::share(std::size_t threads, std::size_t jobs, const std::function<bool
   turns.rethrow();
 }
 
+void Work::check() {
+  if (cancelled_) throw Cancelled();
+  if (std::this_thread::get_id() == caller_) report_if_due();
+}
+
 void Work::report_if_due() {
   if (!progress_ || Clock::now() < due_) return;
   // Queries that move on to another route add to the expected work, but a bar should not run backwards.
   const double share = static_cast<double>(done_) / static_cast<double>(std::max<std::size_t>(expected_, 1));
   reported_ = std::clamp(share, reported_, 1.0);
   const StandardFloats undo_what_the_callback_sets;
-  progress_(reported_);
+  try {
+    progress_(reported_);
+  } catch (...) {
+    cancelled_ = true;
+    throw;
+  }
   due_ = Clock::now() + kReportEvery;
 }
 

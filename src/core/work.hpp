@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
+#include <thread>
 
 #include "core/buffer.hpp"
 #include "core/range.hpp"
@@ -48,6 +49,9 @@ class Work {
     share(threads, std::min(threads, pieces), std::cref(step));
   }
 
+  /// Reports progress and notices cancellation from within a step that may be long. For any thread.
+  void check();
+
  private:
   void report_if_due();
 
@@ -56,6 +60,8 @@ class Work {
   std::size_t threads_used_ = 1;
   std::size_t expected_ = 0;
   std::atomic<std::size_t> done_ = 0;
+  std::thread::id caller_ = std::this_thread::get_id();
+  std::atomic<bool> cancelled_ = false;
   double reported_ = 0;
   std::chrono::steady_clock::time_point due_;
 };

@@ -11,3 +11,8 @@
 
 /// What is compared with the cut.
 #define NEARWISE_REACH(mul_add, estimate, error, slope) mul_add(slope, error, estimate)
+
+/// The same test in two steps, for kernels that can share `headroom`, which is slope * error - cut, among several
+/// pairs. A pair passes unless this is negative.
+#define NEARWISE_MARGIN(mul_add, product, step, offset, weight, headroom) \
+  mul_add(product, step, mul_add(weight, offset, headroom))

@@ -18,7 +18,7 @@ Codes::Codes(Frame frame, const Rows& items, Work& work, const std::function<voi
 
   // Threads that fault in the same huge page wait for each other, so each takes a long run, in pieces that fit a cache.
   constexpr std::size_t kRunValues = std::size_t{1} << 23;
-  constexpr std::size_t kPieceValues = std::size_t{1} << 15;
+  constexpr std::size_t kPieceValues = std::size_t{1} << 17;
   const std::size_t piece_rows = round_up(ceil_div(kPieceValues, items.columns), kStripRows);
   const std::size_t run_rows = std::min(kRunValues / items.padded_columns(), ceil_div(items.rows, 4 * threads));
 

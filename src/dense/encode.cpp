@@ -296,8 +296,14 @@ Encoder::Encoder(const Frame& frame) : frame_(frame) { scratch_.prepared.grow(3 
 
 void Encoder::encode_rows(const Rows& items, Range rows, std::uint32_t* strips, int largest_code) {
   const std::size_t words = StripLayout(frame_.columns).words();
-  for (std::size_t strip = 0; strip * kStripRows < rows.size(); ++strip, strips += words) {
-    HWY_DYNAMIC_DISPATCH(item_strip)(frame_, items, rows.piece(strip, kStripRows), largest_code, scratch_, strips);
+  const std::size_t length = Gatherer::block_rows(items);
+  for (std::size_t index = 0; index * length < rows.size(); ++index) {
+    const Range block = rows.piece(index, length);
+    const Rows gathered = gatherer_.gather(items, block);
+    for (std::size_t strip = 0; strip * kStripRows < block.size(); ++strip, strips += words) {
+      HWY_DYNAMIC_DISPATCH(item_strip)
+      (frame_, gathered, block.piece(strip, kStripRows), largest_code, scratch_, strips);
+    }
   }
 }
 

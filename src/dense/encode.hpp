@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "core/work.hpp"
+#include "core/gather.hpp"
 #include "dense/frame.hpp"
 #include "dense/strip.hpp"
 
@@ -26,7 +26,8 @@ class Encoder {
 
   /// Writes up to 64 queries as rows of a strip, from the word `strip` on, and their terms. Unless `points` is null,
   /// it gets each query's padded coordinates.
-  void encode_queries(std::span<const PreparedRow> queries, int largest_code, std::uint32_t* strip, QueryTerms* terms, float* points = nullptr);
+  void encode_queries(std::span<const PreparedRow> queries, int largest_code, std::uint32_t* strip, QueryTerms* terms,
+                      float* points = nullptr);
 
   struct Scratch {
     Buffer<double> prepared;
@@ -36,6 +37,7 @@ class Encoder {
  private:
   const Frame& frame_;
   Scratch scratch_;
+  Gatherer gatherer_;
 };
 
 }  // namespace nearwise

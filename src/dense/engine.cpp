@@ -19,9 +19,23 @@ bool is_whole_join(const Search& search, const QueryList& queries) {
 }
 
 QueryList take_tree(Search& search, const Aids& aids, const QueryList& queries) {
-  std::optional<Tree> own;
-  const Tree& tree = aids.tree ? *aids.tree : own.emplace(fit_frame(search.scoring), search.scoring.items, search.work);
-  return tree.search(search, is_whole_join(search, queries) ? tree.order() : queries);
+  if (aids.tree) return aids.tree->search(search, is_whole_join(search, queries) ? aids.tree->order() : queries);
+
+  // To bound its memory, a tree made for one search takes the rows in slabs.
+  constexpr std::size_t kMostBytes = std::size_t{160} << 20;
+  const Rows& items = search.scoring.items;
+  const std::size_t slab_rows =
+      ceil_div(items.rows, ceil_div(items.rows * Tree::building_bytes(items.columns), kMostBytes));
+  const Frame frame = fit_frame(search.scoring);
+  QueryList open = queries;
+  QueryList gave_up;
+  for (std::size_t slab = 0; slab * slab_rows < items.rows && !open.empty(); ++slab) {
+    const QueryList left =
+        Tree(frame, items, Range{0, items.rows}.piece(slab, slab_rows), search.work).search(search, open);
+    std::erase_if(open, [&](RowNumber query) { return std::ranges::binary_search(left, query); });
+    gave_up.insert(gave_up.end(), left.begin(), left.end());
+  }
+  return gave_up;
 }
 
 QueryList take_codes(Search& search, const Aids& aids, const QueryList& queries) {
@@ -54,7 +68,10 @@ QueryList take(Route route, Search& search, const Aids& aids, const QueryList& q
 class Relay {
  public:
   Relay(Search& search, const Aids& aids)
-      : search_(search), aids_(aids), queries_(list_of({0, search.queries.size()})), shape_(shape_of(search, queries_.size())) {
+      : search_(search),
+        aids_(aids),
+        queries_(list_of({0, search.queries.size()})),
+        shape_(shape_of(search, queries_.size())) {
     shape_.has_codes = aids.codes.has_value();
     shape_.has_tree = aids.tree.has_value();
   }
@@ -130,20 +147,22 @@ void finish(Search& search) {
 }
 
 template <class T>
-void fill_new(std::vector<T>& values, std::size_t size, T value) {
+void fill_new(std::vector<T>& values, std::size_t size, T value, Work& work) {
+  constexpr std::size_t kValuesPerStep = std::size_t{1} << 20;
   values.reserve(size);
   prefer_huge_pages(values.data(), size * sizeof(T));
+  for (; values.size() + kValuesPerStep < size; work.check()) values.resize(values.size() + kValuesPerStep, value);
   values.resize(size, value);
 }
 
-Neighbours empty_lists(std::size_t queries, std::size_t k) {
+Neighbours empty_lists(std::size_t queries, std::size_t k, Work& work) {
   Neighbours result;
   result.queries = queries;
   result.k = k;
   constexpr double kHitBytes = sizeof(double) + sizeof(std::int64_t);
   require_memory(static_cast<double>(queries) * static_cast<double>(k) * kHitBytes, "the result");
-  fill_new(result.scores, queries * k, TopK::kNoFloor);
-  fill_new(result.ids, queries * k, TopK::kNoRow);
+  fill_new(result.scores, queries * k, TopK::kNoFloor, work);
+  fill_new(result.ids, queries * k, TopK::kNoRow, work);
   return result;
 }
 
@@ -172,7 +191,7 @@ Neighbours search_dense(const Rows& items, const Aids& aids, const Queries& quer
   const StandardFloats floats;
   Work work(options.threads, progress);
   const std::size_t eligible = items.rows - (queries.stored && items.rows > 0 ? 1 : 0);
-  Neighbours result = empty_lists(queries.size(), std::min(static_cast<std::size_t>(k), eligible));
+  Neighbours result = empty_lists(queries.size(), std::min(static_cast<std::size_t>(k), eligible), work);
   Report& report = result.report;
 
   if (result.scores.empty()) {

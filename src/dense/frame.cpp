@@ -6,6 +6,8 @@
 namespace nearwise {
 namespace {
 
+constexpr double kLargestCentre = 0x1p960;
+
 /// The mean of 256 rows misses the true one by a sixteenth of the spread, which loosens the bound by 0.2%.
 std::size_t sample_size(const Rows& items) {
   constexpr std::size_t kMostValues = std::size_t{1} << 21;
@@ -61,13 +63,14 @@ Frame fit_frame(const Scoring& scoring) {
     sizes[i] = largest_size(&sample[i * length], length);
   }
   const double spread = typical(sizes);
-  // For dot, a small centre gains little, and without one a self-join can visit each pair once.
+  // For dot, a small centre gains little, and without one a self-join can visit each pair once. A huge one could make
+  // a difference overflow.
   const double centre_size = largest_size(frame.centre.data(), length);
-  if ((frame.metric == Metric::dot && centre_size < spread / 2) || std::isinf(centre_size)) {
+  if ((frame.metric == Metric::dot && centre_size < spread / 2) || centre_size > kLargestCentre) {
     std::ranges::fill(frame.centre, 0.0);
     frame.centred = false;
   }
-  const double unit = spread > 0 ? spread : usual_size;
+  const double unit = spread > 0 && centre_size <= kLargestCentre ? spread : usual_size;
   if (unit > 0) frame.exponent = -std::clamp(std::ilogb(unit), -1000, 1000);
   frame.scale = std::ldexp(1.0, frame.exponent);
   return frame;

@@ -17,7 +17,9 @@ NEARWISE_ANYWHERE inline Gate make_gate(double slope, double cut) noexcept {
 }
 
 /// Leaves room for the rounding of a cut, and for underflow.
-NEARWISE_ANYWHERE inline double lowered(double cut) noexcept { return cut * (cut > 0 ? 1 - kSlack : 1 + kSlack) - 0x1p-100; }
+NEARWISE_ANYWHERE inline double lowered(double cut) noexcept {
+  return cut * (cut > 0 ? 1 - kSlack : 1 + kSlack) - 0x1p-100;
+}
 
 NEARWISE_ANYWHERE inline float weight_of(bool dot, const RowTerms& query) noexcept {
   if (query.wild()) return 1;
@@ -35,9 +37,12 @@ NEARWISE_ANYWHERE inline Gate code_gate(bool dot, const RowTerms& query, double 
 }
 
 /// Four times the worst relative error of a float32 sum over the columns, the rounding of its inputs included.
-NEARWISE_ANYWHERE inline double float_error(std::size_t columns) noexcept { return static_cast<double>(columns + 16) * 0x1p-22; }
+NEARWISE_ANYWHERE inline double float_error(std::size_t columns) noexcept {
+  return static_cast<double>(columns + 16) * 0x1p-22;
+}
 
-/// For a float screen, whose estimate is the product, with the row's length as its error, or minus the squared distance.
+/// For a float screen, whose estimate is the product, with the row's length as its error, or minus the squared
+/// distance.
 NEARWISE_ANYWHERE inline Gate float_gate(bool dot, double query_length, std::size_t columns, double level) noexcept {
   if (dot) return make_gate(float_error(columns) * query_length, lowered(level));
   const double reach = kSlack * (query_length - level) - level;

@@ -22,7 +22,7 @@ bool possible(Route route, const Shape& shape) {
   return route == Route::direct || shape.columns <= kMostCodedColumns;
 }
 
-double heap_time(const Shape& shape) { return 5 + 3 * doublings(shape.k); }
+double heap_time(const Shape& shape) { return shape.k < Offers::kLeastK ? 5 + 3 * doublings(shape.k) : 14; }
 
 /// One query's time on the rows that pass a screen: about k at first, and half as many for each doubling of the rows.
 double refining_time(const Shape& shape, double looseness) {
@@ -62,7 +62,7 @@ double codes_time(const Shape& shape) {
 double tree_time(const Shape& shape) {
   double walk = 80 * std::sqrt(real(shape.k));
   for (std::size_t axis = is_angular(shape.metric) ? 1 : 0; axis < shape.columns; ++axis) walk *= 2.25;
-  const double query = 100 + std::min(walk, 8 * real(shape.rows)) + 3 * real(shape.k) * heap_time(shape);
+  const double query = 100 + std::min(walk, 8 * real(shape.rows)) + real(shape.k) * (15 + 9 * doublings(shape.k));
   return (shape.has_tree ? 0 : tree_building_time(shape.rows)) + real(shape.queries) * query;
 }
 

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "core/offers.hpp"
 #include "core/score.hpp"
 #include "core/top_k.hpp"
 #include "core/work.hpp"
@@ -45,10 +46,27 @@ struct Seeker {
 
   /// Scores rows and offers them. Returns false only if none got in.
   bool refine(Scorer& scorer, std::span<const RowNumber> rows) {
+    if (best.k() >= Offers::kLeastK) return refine_for_long_list(scorer, rows);
     bool improved = false;
     scorer.score_each(query, rows,
                       [&](auto some, const double* keys) { improved |= best.offer_all(keys, some, own_row); });
     return improved;
+  }
+
+  bool refine_for_long_list(Scorer& scorer, std::span<const RowNumber> rows) {
+    Offers offers;
+    scorer.score_each(query, rows, [&](auto some, const double* keys) { gather(offers, some, keys); });
+    offers.hand_to(best);
+    return true;
+  }
+
+  /// Adds the rows that may get in, and hands them over when there are enough.
+  void gather(Offers& offers, std::span<const RowNumber> rows, const double* keys) {
+    const double least = best.floor();
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (keys[i] >= least && rows[i] != own_row) offers.add(keys[i], rows[i]);
+    }
+    if (offers.size() >= Offers::worth_gathering(best.k())) offers.hand_to(best);
   }
 
   /// A zero query ties with every row, so no bound can rule one out.

@@ -25,12 +25,12 @@ Range range_of(std::size_t node, std::size_t rows) {
 /// The items' coordinates, while they are being ordered.
 class Points {
  public:
-  Points(const Frame& frame, const Rows& items, Work& work, std::size_t threads)
-      : columns_(items.columns), coordinates_(items.rows * items.columns), entries_(items.rows) {
-    work.for_pieces(threads, {0, items.rows}, 4096, [&](std::size_t /*job*/, Range rows) {
+  Points(const Frame& frame, const Rows& items, Range slab, Work& work, std::size_t threads)
+      : columns_(items.columns), coordinates_(slab.size() * items.columns), entries_(slab.size()) {
+    work.for_pieces(threads, {0, slab.size()}, 4096, [&](std::size_t /*job*/, Range rows) {
       std::array<double, Tree::kMostColumns> values{};
       for (std::size_t row = rows.begin; row < rows.end; ++row) {
-        const Point point = Tree::point_of(frame, prepare_row(items, frame.metric, row, values.data()));
+        const Point point = Tree::point_of(frame, prepare_row(items, frame.metric, slab.begin + row, values.data()));
         std::copy_n(point.begin(), columns_, &coordinates_[row * columns_]);
         entries_[row].row = static_cast<RowNumber>(row);
       }
@@ -116,28 +116,29 @@ Tree::Point Tree::point_of(const Frame& frame, const PreparedRow& row) {
   return point;
 }
 
-Tree::Tree(Frame frame, const Rows& items, Work& work) : frame_(std::move(frame)), order_(items.rows) {
-  const std::size_t nodes = std::bit_ceil(ceil_div(items.rows, kLeafRows)) - 1;
+Tree::Tree(Frame frame, const Rows& items, Range slab, Work& work) : frame_(std::move(frame)), order_(slab.size()) {
+  const std::size_t nodes = std::bit_ceil(ceil_div(slab.size(), kLeafRows)) - 1;
   splits_.resize(nodes);
   axes_.resize(nodes);
-  const std::size_t threads = work.threads_for(tree_building_time(items.rows));
-  work.expect(items.rows * std::bit_width(nodes));
+  const std::size_t threads = work.threads_for(tree_building_time(slab.size()));
+  work.expect(slab.size() * std::bit_width(nodes));
 
-  Points points(frame_, items, work, threads);
+  Points points(frame_, items, slab, work, threads);
   for (std::size_t width = 1; width <= nodes; width *= 2) {
     constexpr std::size_t kRowsPerStep = 4096;
-    const std::size_t nodes_per_step = ceil_div(kRowsPerStep * width, items.rows);
+    const std::size_t nodes_per_step = ceil_div(kRowsPerStep * width, slab.size());
     work.for_pieces(threads, {width - 1, 2 * width - 1}, nodes_per_step, [&](std::size_t /*job*/, Range some) {
       for (std::size_t node = some.begin; node < some.end; ++node) {
-        const Range range = range_of(node, items.rows);
+        const Range range = range_of(node, slab.size());
         if (range.size() <= kLeafRows) continue;
         axes_[node] = static_cast<std::uint8_t>(points.widest_axis(range));
         splits_[node] = points.split(range, axes_[node]);
       }
     });
-    work.advance(items.rows);
+    work.advance(slab.size());
   }
-  for (std::size_t place = 0; place < items.rows; ++place) order_[place] = points.row_at(place);
+  for (std::size_t place = 0; place < slab.size(); ++place)
+    order_[place] = static_cast<RowNumber>(slab.begin + points.row_at(place));
 }
 
 std::size_t Tree::bytes() const noexcept {

@@ -27,8 +27,11 @@ class Tree {
   /// Where a node's range of places in order() is split.
   static std::size_t middle_of(Range range) noexcept { return range.begin + round_up(range.size() / 2, kLeafRows); }
 
-  /// Throws an InputError if an item holds an invalid value.
-  Tree(Frame frame, const Rows& items, Work& work);
+  /// The memory that building takes for each row.
+  static constexpr std::size_t building_bytes(std::size_t columns) noexcept { return 4 * columns + 13; }
+
+  /// Holds a slab of the items. Throws an InputError if one holds an invalid value.
+  Tree(Frame frame, const Rows& items, Range slab, Work& work);
 
   /// Answers the listed queries, but for those that it returns: they would have visited too much of the tree.
   QueryList search(Search& search, std::span<const RowNumber> queries) const;

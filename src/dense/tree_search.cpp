@@ -119,24 +119,25 @@ class Tree::Walk {
 /// Each leaf's points, axis by axis. With them most of a leaf's rows need no score, and none is fetched from afar.
 Buffer<float> Tree::pack_leaves(Search& search, std::size_t threads) const {
   const Rows& items = search.scoring.items;
-  Buffer<float> leaves(round_up(items.rows, kLeafRows) * items.columns);
-  search.work.for_pieces(threads, {0, round_up(items.rows, kLeafRows)}, 4096, [&](std::size_t /*job*/, Range places) {
-    std::array<double, kMostColumns> values{};
-    for (std::size_t place = places.begin; place < places.end; ++place) {
-      items.prefetch(order_[std::min(place + kLeafRows, items.rows - 1)]);
-      const RowNumber row = order_[std::min(place, items.rows - 1)];
-      const Point point = point_of(frame_, prepare_row(items, frame_.metric, row, values.data()));
-      float* lane = &leaves[place / kLeafRows * kLeafRows * items.columns + place % kLeafRows];
-      for (std::size_t axis = 0; axis < items.columns; ++axis) lane[axis * kLeafRows] = point[axis];
-    }
-  });
+  Buffer<float> leaves(round_up(order_.size(), kLeafRows) * items.columns);
+  search.work.for_pieces(
+      threads, {0, round_up(order_.size(), kLeafRows)}, 4096, [&](std::size_t /*job*/, Range places) {
+        std::array<double, kMostColumns> values{};
+        for (std::size_t place = places.begin; place < places.end; ++place) {
+          items.prefetch(order_[std::min(place + kLeafRows, order_.size() - 1)]);
+          const RowNumber row = order_[std::min(place, order_.size() - 1)];
+          const Point point = point_of(frame_, prepare_row(items, frame_.metric, row, values.data()));
+          float* lane = &leaves[place / kLeafRows * kLeafRows * items.columns + place % kLeafRows];
+          for (std::size_t axis = 0; axis < items.columns; ++axis) lane[axis * kLeafRows] = point[axis];
+        }
+      });
   return leaves;
 }
 
 QueryList Tree::search(Search& search, std::span<const RowNumber> queries) const {
   const Rows& items = search.scoring.items;
   // A row costs some sixteen times as much here as in a scan of codes.
-  const std::size_t most_rows = items.rows / 16 + 16 * search.result.k + 256;
+  const std::size_t most_rows = order_.size() / 16 + 16 * search.result.k + 256;
   Shape shape = shape_of(search, queries.size());
   shape.has_tree = true;
   const std::size_t threads = search.work.threads_for(time_of(Route::tree, shape));
@@ -144,8 +145,8 @@ QueryList Tree::search(Search& search, std::span<const RowNumber> queries) const
   const std::size_t per_step = std::min(ceil_div(kMostRowsPerStep, most_rows), ceil_div(queries.size(), 8 * threads));
 
   // Packing a row costs as much as scoring five, and a query visits a hundred or more.
-  constexpr std::size_t kMostPackedValues = std::size_t{1} << 25;
-  const bool packing_pays = queries.size() * 20 >= items.rows && items.rows * items.columns <= kMostPackedValues;
+  constexpr std::size_t kMostPackedValues = std::size_t{1} << 24;
+  const bool packing_pays = queries.size() * 20 >= order_.size() && order_.size() * items.columns <= kMostPackedValues;
   const Buffer<float> leaves = packing_pays ? pack_leaves(search, threads) : Buffer<float>();
 
   QueryList gave_up;
@@ -165,7 +166,7 @@ QueryList Tree::search(Search& search, std::span<const RowNumber> queries) const
       gave_up.push_back(query);
     }
     search.refined += refined;
-    search.work.advance(some.size() * items.rows);
+    search.work.advance(some.size() * order_.size());
   });
   std::ranges::sort(gave_up);
   return gave_up;

@@ -34,7 +34,8 @@ std::vector<std::string> find_cards() {
   for (int card = 0; card < count; ++card) {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, card));
-    cards.push_back(fmt::format("{}, {:.0f} GiB", properties.name, static_cast<double>(properties.totalGlobalMem) / 0x1p30));
+    cards.push_back(
+        fmt::format("{}, {:.0f} GiB", properties.name, static_cast<double>(properties.totalGlobalMem) / 0x1p30));
   }
   return cards;
 }

@@ -22,7 +22,8 @@ void download(Rows& rows, Buffer<std::byte>& copy) {
   const auto row_bytes = static_cast<std::ptrdiff_t>(rows.columns) * size;
   if (rows.column_stride == size && rows.row_stride > row_bytes && rows.row_stride < std::ptrdiff_t{1} << 30) {
     copy.grow(rows.rows * row_bytes);
-    cuda::check(cudaMemcpy2D(copy.data(), row_bytes, rows.data, rows.row_stride, row_bytes, rows.rows, cudaMemcpyDeviceToHost));
+    cuda::check(
+        cudaMemcpy2D(copy.data(), row_bytes, rows.data, rows.row_stride, row_bytes, rows.rows, cudaMemcpyDeviceToHost));
     rows.data = copy.data();
     rows.row_stride = row_bytes;
     return;

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
-
 #include "core/float_environment.hpp"
+#include "core/gather.hpp"
 #include "core/instruction_set.hpp"
 #include "dense/engine.hpp"
 #include "dense/planner.hpp"
@@ -45,10 +44,11 @@ struct Index::State {
     const bool offloaded = aids.placement.named() && options.route != Route::tree && options.route != Route::direct;
     const Route wanted = offloaded ? Route::codes : options.route;
     const Route route = wanted == Route::automatic ? route_to_prepare(shape) : first_possible_route(shape, wanted);
-    const auto copy = [&](Range rows) { copy_rows(source, rows); };
-    // The copy is not there yet for an error to be looked up in, so the source is what gets read.
+    const auto copy = [&](Range rows) { copy_rows(source, rows, &values[rows.begin * items.row_stride]); };
     if (route == Route::codes) {
-      aids.codes.emplace(fit_frame({source, options.metric}), source, work, copy);
+      Rows growing = items;
+      growing.original = &source;
+      aids.codes.emplace(fit_frame({source, options.metric}), growing, work, copy);
       return;
     }
     constexpr std::size_t kBytesPerStep = std::size_t{8} << 20;
@@ -56,18 +56,9 @@ struct Index::State {
                     ceil_div(kBytesPerStep, static_cast<std::size_t>(items.row_stride)),
                     [&](std::size_t /*job*/, Range rows) { copy(rows); });
     if (route == Route::tree) {
-      aids.tree.emplace(fit_frame({items, options.metric}), items, work);
+      aids.tree.emplace(fit_frame({items, options.metric}), items, Range{0, items.rows}, work);
     } else {
       check_values(items, work);
-    }
-  }
-
-  void copy_rows(const Rows& source, Range rows) const {
-    const auto row_bytes = static_cast<std::size_t>(items.row_stride);
-    const bool one_piece = source.row_stride == items.row_stride && source.column_stride == items.column_stride;
-    const std::size_t rows_at_once = one_piece ? rows.size() : 1;
-    for (std::size_t row = rows.begin; row < rows.end; row += rows_at_once) {
-      copy_values(source, row, 0, rows_at_once * source.columns, &values[row * row_bytes]);
     }
   }
 };

@@ -1,15 +1,12 @@
 #include "io/growing_buffer.hpp"
 
-#include <unistd.h>
-
 #include <new>
+
+#include "core/buffer.hpp"
 
 namespace nearwise::io {
 
-std::size_t memory_limit() {
-  static const auto limit = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2);
-  return limit;
-}
+std::size_t memory_limit() { return installed_memory() / 2; }
 
 char* GrowingBuffer::reserve(std::size_t bytes) {
   if (bytes > capacity_) {

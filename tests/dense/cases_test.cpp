@@ -114,6 +114,15 @@ TEST_P(Conformance, HasNoCapOnK) {
   }
 }
 
+TEST_P(Conformance, FindsNeighboursAcrossTheWholeRangeOfFloat64) {
+  Random random(1);
+  Table values(3000);
+  for (Row& row : values) row = {std::uniform_real_distribution(-1.0, 1.0)(random) * 1.79e308};
+  const Matrix items(values);
+  EXPECT_TRUE(same(Index(items.view(), options(Metric::euclidean)).join(3),
+                   Index(items.view(), {Metric::euclidean, "cpu", 0, Route::direct}).join(3)));
+}
+
 TEST_P(Conformance, RanksOverflowingScoresLastAndRefusesToReturnThem) {
   Table items(100, {-1e308});
   items[70] = {1e308};

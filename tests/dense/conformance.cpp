@@ -60,7 +60,8 @@ INSTANTIATE_TEST_SUITE_P(Cpu, Conformance,
                                                               Route::floats, Route::direct)),
                          name_of_case);
 INSTANTIATE_TEST_SUITE_P(Offloaded, Conformance,
-                         ::testing::Combine(::testing::Values("model:0", "cuda:0"), ::testing::Values(Route::codes, Route::floats)),
+                         ::testing::Combine(::testing::Values("model:0", "cuda:0"),
+                                            ::testing::Values(Route::codes, Route::floats)),
                          name_of_case);
 
 }  // namespace nearwise::testing

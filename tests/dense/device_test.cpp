@@ -32,7 +32,8 @@ class OnDevice : public ::testing::TestWithParam<std::string> {
   }
 
   /// Expects the CPU's answer, from the device alone, and returns the report.
-  static Report expect_served(const Options& chosen, const MatrixView& items, const MatrixView& queries, std::int64_t k) {
+  static Report expect_served(const Options& chosen, const MatrixView& items, const MatrixView& queries,
+                              std::int64_t k) {
     const Neighbours found = Index(items, chosen).search(queries, k);
     EXPECT_TRUE(same(found, on_cpu(chosen.metric, items, queries, k)));
     EXPECT_THAT(found.report.devices, ElementsAre(GetParam()));
@@ -52,10 +53,12 @@ TEST_P(OnDevice, PrunesAtEveryWidthAndBatch) {
       const Metric metric = kMetrics[turn++ % std::size(kMetrics)];
       for (const Route route : {Route::codes, Route::floats}) {
         if (columns == 3 && metric == Metric::pearson) continue;  // Such rows lie on a circle.
-        SCOPED_TRACE(::testing::Message() << columns << " columns, " << batch << " queries, " << name_of(metric) << ", " << name_of(route));
+        SCOPED_TRACE(::testing::Message()
+                     << columns << " columns, " << batch << " queries, " << name_of(metric) << ", " << name_of(route));
         const Report report = expect_served(options(metric, route), items.view(), first_rows(queries, batch), 10);
         EXPECT_EQ(report.route, route);
-        EXPECT_LT(report.refined * static_cast<double>(items.view().rows), route == Route::floats || columns >= 256 ? 14 : 60);
+        EXPECT_LT(report.refined * static_cast<double>(items.view().rows),
+                  route == Route::floats || columns >= 256 ? 14 : 60);
       }
     }
     ++turn;
@@ -67,16 +70,19 @@ TEST_P(OnDevice, EqualsTheCpuOnHostileDataInBatches) {
   for (const Distortion& distortion : distortions()) {
     if (distortion.name == "times 1e307" || distortion.name == "times 1e153") continue;  // Scores overflow.
     const Metric metric = kMetrics[turn++ % std::size(kMetrics)];
-    const Matrix items = floats(turn, is_model() ? 3000 : 20'000, is_model() || turn % 3 != 0 ? 20 : 260, distortion.name);
+    const Matrix items =
+        floats(turn, is_model() ? 3000 : 20'000, is_model() || turn % 3 != 0 ? 20 : 260, distortion.name);
     const Ids ids = first_ids(is_model() ? 9 : 300);
-    EXPECT_TRUE(same(Index(items.view(), options(metric)).like(ids, 7), Index(items.view(), {metric, "cpu"}).like(ids, 7)))
+    EXPECT_TRUE(
+        same(Index(items.view(), options(metric)).like(ids, 7), Index(items.view(), {metric, "cpu"}).like(ids, 7)))
         << distortion.name << ", " << name_of(metric);
   }
 }
 
 TEST_P(OnDevice, ServesALargeK) {
   const Matrix items = floats(1, 50'000, 8);
-  for (const std::int64_t k : {2'049, 40'000, 50'000}) expect_served(options(Metric::euclidean), items.view(), first_rows(items, 3), k);
+  for (const std::int64_t k : {2'049, 40'000, 50'000})
+    expect_served(options(Metric::euclidean), items.view(), first_rows(items, 3), k);
 }
 
 TEST_P(OnDevice, StreamsWhatItsBudgetCannotHold) {
@@ -85,7 +91,8 @@ TEST_P(OnDevice, StreamsWhatItsBudgetCannotHold) {
   for (const std::string_view distortion : {"none", "sorted"}) {
     const Matrix items = floats(2, 40'001, 60, distortion);
     for (const std::size_t batch : {1, is_model() ? 30 : 300}) {
-      expect_served(options(Metric::euclidean, Route::automatic, kBudget), items.view(), floats(3, batch, 60).view(), 5);
+      expect_served(options(Metric::euclidean, Route::automatic, kBudget), items.view(), floats(3, batch, 60).view(),
+                    5);
     }
   }
   EXPECT_LE(model_peak_bytes, kBudget);
@@ -101,7 +108,8 @@ TEST_P(OnDevice, GivesOverflowingListsMoreRoom) {
 
 TEST_P(OnDevice, MovesOnToFloatsAndThenToTheCpu) {
   const Matrix clustered = floats(5, 30'000, 16, "one dominant column");
-  EXPECT_EQ(expect_served(options(Metric::cosine), clustered.view(), first_rows(clustered, 12), 3).route, Route::floats);
+  EXPECT_EQ(expect_served(options(Metric::cosine), clustered.view(), first_rows(clustered, 12), 3).route,
+            Route::floats);
 
   const Matrix identical = floats(5, 30'000, 16, "all identical");
   const Neighbours found = Index(identical.view(), options(Metric::dot)).search(first_rows(clustered, 12), 3);
@@ -114,7 +122,8 @@ TEST_P(OnDevice, RecoversFromABoldGuess) {
   Random random(6);
   Table values = gaussian(random, 30'000, 16);
   for (std::size_t row = 1; row < 60; ++row) {
-    for (std::size_t column = 0; column < 16; ++column) values[row][column] = values[0][column] + values[row][column] / 20;
+    for (std::size_t column = 0; column < 16; ++column)
+      values[row][column] = values[0][column] + values[row][column] / 20;
   }
   const Matrix items(values, Type::float32);
   EXPECT_EQ(expect_served(options(Metric::euclidean), items.view(), first_rows(items, 12), 100).route, Route::codes);
@@ -134,7 +143,8 @@ TEST(Driver, TrustsNoGuess) {
   for (const double overconfidence : {1e-3, 0.03, 100.0}) {
     model_overconfidence = overconfidence;
     for (const Metric metric : kMetrics) {
-      EXPECT_TRUE(same(knn(items.view(), first_rows(items, 20), 5, {metric, "model:0"}), on_cpu(metric, items.view(), first_rows(items, 20), 5)));
+      EXPECT_TRUE(same(knn(items.view(), first_rows(items, 20), 5, {metric, "model:0"}),
+                       on_cpu(metric, items.view(), first_rows(items, 20), 5)));
     }
   }
   model_overconfidence = 0;
@@ -152,7 +162,8 @@ TEST(Driver, LeavesAnIndexUsableAfterRunningOutOfMemory) {
 TEST(Driver, KeepsSmallSearchesOnTheCpu) {
   const Matrix items = floats(10, 5000, 32);
   EXPECT_THAT(Index(items.view()).explain(first_rows(items, 10)).devices, ElementsAre("cpu"));
-  EXPECT_THAT(refusal([&] { Index(items.view(), {.device = "cuda:99"}); }), HasSubstr("no device 'cuda:99': choose from auto, cpu"));
+  EXPECT_THAT(refusal([&] { Index(items.view(), {.device = "cuda:99"}); }),
+              HasSubstr("no device 'cuda:99': choose from auto, cpu"));
 }
 
 TEST(Cuda, IsRefusedInAForkedChild) {

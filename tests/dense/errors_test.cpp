@@ -17,7 +17,7 @@ TEST_P(Conformance, NamesTheFirstInvalidValue) {
       const Matrix good(gaussian(random, 3, 11), type);
       Table values = gaussian(random, 3000, 11);
       values[2001][10] = values[2900][0] = value;
-      const Matrix bad(values, type);
+      const Matrix bad(values, type, std::isnan(value) ? Layout::rows : Layout::columns);
       const std::string fault = std::string(name) + " at row 2001, column 10";
       for (const Metric metric : kMetrics) {
         EXPECT_THAT(refusal([&] { Index(bad.view(), options(metric)); }), HasSubstr("items hold " + fault));

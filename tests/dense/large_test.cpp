@@ -20,5 +20,15 @@ TEST_P(Conformance, LargeIndexFindsItsLastRow) {
   EXPECT_EQ(found.scores, Scores{0});
 }
 
+TEST(Tree, LargeOneShotTakesTheRowsInSlabs) {
+  std::vector<std::uint64_t> words(8'000'000);
+  std::ranges::generate(words, Random(2));
+  const MatrixView items = view(words.data(), Type::uint32, words.size(), 2);
+  const MatrixView queries = view(items.row(3'999'990), Type::uint32, 20, 2);
+  const Neighbours found = knn(items, queries, 5, {Metric::euclidean, "cpu", 0, Route::tree});
+  EXPECT_EQ(found.report.route, Route::tree);
+  EXPECT_TRUE(same(found, knn(items, queries, 5, {Metric::euclidean, "cpu", 0, Route::direct})));
+}
+
 }  // namespace
 }  // namespace nearwise::testing

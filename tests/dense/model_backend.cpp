@@ -12,7 +12,8 @@ namespace {
 
 class Model final : public Backend {
  public:
-  explicit Model(Measure measure) : measure_(measure), layout_(measure.columns), length_(point_length(measure.columns)) {}
+  explicit Model(Measure measure)
+      : measure_(measure), layout_(measure.columns), length_(point_length(measure.columns)) {}
 
   void acquire() override {}
   std::size_t free_bytes() override { return std::size_t{1} << 30; }
@@ -69,7 +70,8 @@ class Model final : public Backend {
         const Range rows = segment_.piece(stage.strip(index), kStripRows);
         for (auto row = static_cast<std::uint32_t>(rows.begin); row < rows.end; ++row) {
           const RowTerms terms = layout_.terms(strips_, row);
-          const float estimate = measure_.floats ? by_points(query, row) : code_estimate(product(query, row), terms, gate);
+          const float estimate =
+              measure_.floats ? by_points(query, row) : code_estimate(product(query, row), terms, gate);
           const float error = !measure_.floats ? terms.error() : measure_.dot ? lengths_[row] : 0;
           if (passes(estimate, error, gate)) lists_[query].push_back({estimate, row, 0, 0});
         }
@@ -132,7 +134,8 @@ class Model final : public Backend {
     const float* left = &slot_->points[query * length_];
     const float* right = &points_[row * length_];
     float sum = 0;
-    for (std::size_t i = 0; i < length_; ++i) sum += measure_.dot ? left[i] * right[i] : (left[i] - right[i]) * (left[i] - right[i]);
+    for (std::size_t i = 0; i < length_; ++i)
+      sum += measure_.dot ? left[i] * right[i] : (left[i] - right[i]) * (left[i] - right[i]);
     return float_estimate(measure_.dot, sum);
   }
 
@@ -150,7 +153,8 @@ class Model final : public Backend {
       bound.level = std::max(bound.level, place->likely + model_overconfidence);
     }
     const DeviceGate gate = device_gate(measure_, bound);
-    std::erase_if(list, [&](const DeviceCandidate& candidate) { return !passes(candidate.estimate, candidate.error, gate); });
+    std::erase_if(list,
+                  [&](const DeviceCandidate& candidate) { return !passes(candidate.estimate, candidate.error, gate); });
   }
 
   Measure measure_;

@@ -84,7 +84,7 @@ TEST_P(Conformance, SearchEqualsTheReference) {
     const std::size_t rows =
         std::min(one_of(random, {1, 2, 9, 63, 64, 65, 257, 700, 1025, 4097, 9000}), 60'000 / columns);
     const std::size_t count = std::min(one_of(random, {1, 2, 3, 4, 5, 6, 7, 13, 26, 49}), 1 + 30'000 / rows);
-    const std::size_t k = one_of(random, {1, 1, 2, 3, 10, 10, 33, 100, 1000});
+    const std::size_t k = one_of(random, {1, 1, 2, 3, 10, 10, 33, 100, 128, 300, 1000});
 
     Table values = drawn.values(rows + count, columns);
     Table asked = take_last(values, count);
@@ -105,7 +105,7 @@ TEST_P(Conformance, JoinAndLikeEqualTheReference) {
     Random& random = drawn.random;
     const std::size_t columns = one_of(random, {1, 2, 3, 6, 12, 17});
     const std::size_t rows = one_of(random, {2, 65, 300, 1100, 2100, 2100});
-    const auto k = static_cast<std::int64_t>(one_of(random, {1, 2, 5, 16}));
+    const auto k = static_cast<std::int64_t>(one_of(random, {1, 2, 5, 16, 1, 2, 5, 130}));
     const Matrix items = stored_anyhow(drawn.values(rows, columns), random);
     SCOPED_TRACE(drawn.describe(seed, items.view(), k));
 
@@ -124,6 +124,17 @@ TEST_P(Conformance, JoinAndLikeEqualTheReference) {
     } catch (const InputError&) {
       EXPECT_THAT(refusal(join), ::testing::HasSubstr("beyond the range"));
     }
+  }
+}
+
+// So wide that a block of the self-join takes several pieces.
+TEST(Join, EqualsLikeOnWideRows) {
+  for (const std::string_view distortion : {"none", "sorted", "outliers"}) {
+    const Matrix items = floats(1, 2200, 800, distortion);
+    const Index index(items.view(), {Metric::euclidean, "cpu"});
+    const Neighbours all = index.join(4);
+    const Neighbours some = index.like(first_ids(2200), 4);
+    EXPECT_TRUE(same(all, some)) << distortion;
   }
 }
 

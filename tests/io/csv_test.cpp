@@ -79,10 +79,21 @@ TEST_F(Csv, NumbersCanBeHeadings) {
   }
 }
 
+TEST_F(Csv, NumberedHeadingsAfterAnEmptyCellAreAHeader) {
+  EXPECT_EQ(read(",1,2,3\na,4,5,6\nb,7,8,9\n").row_names, (Names{"a", "b"}));
+}
+
+TEST_F(Csv, TruthValuesAreOnesAndZeros) {
+  const Dataset table = read("red,green\nTrue,False\nFALSE,true\n");
+  const auto* values = static_cast<const double*>(table.values.data);
+  EXPECT_EQ(std::vector(values, values + 4), (std::vector<double>{1, 0, 0, 1}));
+}
+
 TEST_F(Csv, EveryGuessIsNoted) {
   const std::pair<std::string_view, std::string_view> cases[] = {
       {"0,1,2\n3,4,5\n", "line 1 could be a header or data, and was read as data"},
       {"0,1,2\n3.0,4.0,5.0\n", "was read as a header"},
+      {"sample,400,410,420\na,0.5,0.25,1.5\n", "was read as a header"},
       {"doc,all,none,some,most\nA,1,2,3,4\n", "was read as a header"},
       {"Survey\n\nx,y\n1,2\n", "line 1 (\"Survey\")"},
       {"x,y,kind\n1,2,a\n", "column 3 holds text"},

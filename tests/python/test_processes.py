@@ -44,6 +44,23 @@ def test_ctrl_c_stops_long_work_and_the_index_still_works(run_python, call):
     assert run_python(script) == "stopped [2005 4005]\n"
 
 
+def test_ctrl_c_stops_a_self_join_of_codes(run_python):
+    script = """
+    import os, signal, threading
+    import numpy as np
+    import nearwise as nw
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    items = np.random.default_rng(0).integers(0, 256, (2_000_000, 32), dtype=np.uint8)
+    index = nw.Index(items, device="cpu")
+    threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    try:
+        index.join(1)
+    except KeyboardInterrupt:
+        print("stopped", index.search(items[7], 1)[1])
+    """
+    assert run_python(script) == "stopped [7]\n"
+
+
 def test_python_exits_cleanly_while_a_daemon_thread_searches(run_python):
     script = f"""{PRELUDE}
     class SlowExit:

@@ -118,12 +118,12 @@ class TileScreen {
       const Floats offset = offsets_of(scales + i);
       error = v == 0 ? errors_of(scales) : hn::Max(error, errors_of(scales + i));
       Floats row_weight;
-      Floats row_cut;
+      Floats headroom;
       if constexpr (kJoin) {
-        // The bound with the roles swapped, and its cut and the tile's largest error added first, to save a step.
+        // The roles are swapped: the rows ask, and the tile's queries answer with their largest error.
         row_weight = load_floats(row_gates_.weights + row + i);
-        row_cut = NEARWISE_REACH(hn::MulAdd, hn::Neg(load_floats(row_gates_.cuts + row + i)), splat(largest_error_),
-                                 load_floats(row_gates_.slopes + row + i));
+        headroom = NEARWISE_REACH(hn::MulAdd, hn::Neg(load_floats(row_gates_.cuts + row + i)), splat(largest_error_),
+                                  load_floats(row_gates_.slopes + row + i));
       }
       HWY_UNROLL(6)
       for (std::size_t q = 0; q < kQueries; ++q) {
@@ -134,7 +134,7 @@ class TileScreen {
         best[q] = v == 0 ? estimate : hn::Max(best[q], estimate);
         if constexpr (kJoin) {
           const Floats over =
-              hn::MulAdd(product, splat(query.step), hn::MulAdd(row_weight, splat(query.offset), row_cut));
+              NEARWISE_MARGIN(hn::MulAdd, product, splat(query.step), splat(query.offset), row_weight, headroom);
           margin[q] = v == 0 ? over : hn::Max(margin[q], over);
         }
       }

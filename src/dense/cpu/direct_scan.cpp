@@ -3,6 +3,7 @@
 #include <memory>
 #include <numeric>
 
+#include "core/gather.hpp"
 #include "core/select.hpp"
 #include "dense/cpu/routes.hpp"
 #include "dense/planner.hpp"
@@ -16,12 +17,14 @@ constexpr double kBeyondAll = std::numeric_limits<double>::infinity();
 /// Rows must come in ascending order, so that a tie with the floor can be dropped without a look at its row.
 class DirectScanner final : public Scanner {
  public:
-  explicit DirectScanner(Search& search) : search_(search), items_(search.scoring.items), scorer_(search.scoring) {}
+  explicit DirectScanner(Search& search) : search_(search), items_(search.scoring.items), scoring_(search.scoring) {}
 
   void start(std::span<Seeker> group) override {
     keys_.grow(std::min(group.size(), Scorer::kMostQueries) * Scorer::kMostRows);
     open_.clear();
     open_.reserve(group.size());
+    group_ = group;
+    offers_.resize(search_.result.k >= Offers::kLeastK ? group.size() : 0);
     for (Seeker& seeker : group) open_.push_back({&seeker, ceiling_of(seeker)});
   }
 
@@ -29,7 +32,9 @@ class DirectScanner final : public Scanner {
     for (std::size_t piece = 0; piece * Scorer::kMostRows < block.size(); ++piece) {
       const Range rows = block.piece(piece, Scorer::kMostRows);
       std::erase_if(open_, [&](const Open& open) { return least_new_key(open.seeker->best, rows) > open.ceiling; });
-      if (open_.empty() && !items_.checked) check(rows);
+      if (open_.empty() && items_.checked) break;
+      scoring_.items = gatherer_.gather(items_, rows);
+      if (open_.empty()) check(rows);
       for (std::size_t first = 0; first < open_.size(); first += Scorer::kMostQueries) {
         score(std::span(open_).subspan(first, std::min(Scorer::kMostQueries, open_.size() - first)), rows);
       }
@@ -38,6 +43,7 @@ class DirectScanner final : public Scanner {
   }
 
   void finish() override {
+    for (std::size_t i = 0; i < offers_.size(); ++i) offers_[i].hand_to(group_[i].best);
     search_.refined += scored_;
     scored_ = 0;
   }
@@ -63,7 +69,8 @@ class DirectScanner final : public Scanner {
   /// Invalid values are refused even where they cannot change the answer.
   void check(Range rows) {
     keys_.grow(items_.padded_columns());
-    for (std::size_t row = rows.begin; row < rows.end; ++row) prepare_row(items_, Metric::dot, row, keys_.data());
+    for (std::size_t row = rows.begin; row < rows.end; ++row)
+      prepare_row(scoring_.items, Metric::dot, row, keys_.data());
   }
 
   void score(std::span<const Open> some, Range rows) {
@@ -75,7 +82,7 @@ class DirectScanner final : public Scanner {
     for (std::size_t q = 0; q < some.size(); ++q) select(*some[q].seeker, &keys_[q * Scorer::kMostRows], rows);
   }
 
-  void select(Seeker& seeker, double* keys, Range rows) const {
+  void select(Seeker& seeker, double* keys, Range rows) {
     std::fill(keys + rows.size(), keys + round_up(rows.size(), kSelectPadding), -kBeyondAll);
     const std::size_t wanted = search_.result.k + (search_.queries.stored ? 1 : 0);
     const std::size_t many = 2 * wanted + 8;
@@ -92,12 +99,20 @@ class DirectScanner final : public Scanner {
       keys[i] = keys[places[i]];
       places[i] += static_cast<RowNumber>(rows.begin);
     }
-    if (found > 0) seeker.best.offer_all(keys, {places, found}, seeker.own_row);
+    if (!offers_.empty()) {
+      seeker.gather(offers_[&seeker - group_.data()], {places, found}, keys);
+    } else if (found > 0) {
+      seeker.best.offer_all(keys, {places, found}, seeker.own_row);
+    }
   }
 
   Search& search_;
   const Rows& items_;
-  Scorer scorer_;
+  Gatherer gatherer_;
+  Scoring scoring_;  // With the items as gathered.
+  Scorer scorer_{scoring_};
+  std::span<Seeker> group_;
+  std::vector<Offers> offers_;  // For each seeker, if k is large.
   std::vector<Open> open_;
   std::vector<PreparedRow> queries_;
   Buffer<double> keys_;
@@ -109,11 +124,14 @@ class DirectScanner final : public Scanner {
 void scan_directly(Search& search, std::span<const RowNumber> queries) {
   constexpr std::size_t kBlockValues = std::size_t{1} << 18;
   const Rows& items = search.scoring.items;
+  const std::size_t k = search.result.k;
   const ScanPlan plan{
       .make_scanner = [&] { return std::make_unique<DirectScanner>(search); },
       .nanoseconds = time_of(Route::direct, shape_of(search, queries.size())),
       .block_rows = kBlockValues / items.columns,
-      .least_group = Scorer::kMostQueries,
+      // A group's offers should stay in the cache.
+      .least_group = k < 1024 ? Scorer::kMostQueries : 6,
+      .bytes_per_query = k < Offers::kLeastK ? 0 : 2 * Offers::worth_gathering(k) * Offers::kBytesEach,
   };
   scan(search, plan, queries, {0, items.rows});
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <memory>
 
+#include "core/gather.hpp"
 #include "dense/cpu/float_kernel.hpp"
 #include "dense/cpu/routes.hpp"
 #include "dense/level.hpp"
@@ -66,21 +67,22 @@ class FloatScreen final : public Screen {
   }
 
   MatrixView floats_of(Range block) {
-    MatrixView rows = items_;
-    rows.data = items_.row(block.begin);
+    const Rows items = gatherer_.gather(items_, block);
+    MatrixView rows = items;
+    rows.data = items.row(block.begin);
     rows.rows = block.size();
-    if (items_.holds<float>() && !unit_rows_) return rows;
+    if (items.holds<float>() && !unit_rows_) return rows;
 
-    const std::size_t length = items_.padded_columns();
+    const std::size_t length = items.padded_columns();
     converted_.grow(block.size() * length);
     prepared_.grow(length);
     for (std::size_t i = 0, row = block.begin; row < block.end; ++i, ++row) {
-      items_.prefetch(std::min(row + 8, block.end - 1), Rows::kWholeRow);
+      items.prefetch(std::min(row + 8, block.end - 1), Rows::kWholeRow);
       if (unit_rows_) {
-        const PreparedRow item = prepare_row(items_, metric_, row, prepared_.data());
+        const PreparedRow item = prepare_row(items, metric_, row, prepared_.data());
         round_to_floats(item.values, length, normaliser(metric_, item.squares), &converted_[i * length]);
       } else {
-        load_row(items_, row, &converted_[i * length]);
+        load_row(items, row, &converted_[i * length]);
       }
     }
     return view(converted_.data(), block.size(), length);
@@ -118,6 +120,7 @@ class FloatScreen final : public Screen {
   const Rows& items_;
   Metric metric_;
   bool unit_rows_;
+  Gatherer gatherer_;
   Buffer<float> values_;
   Buffer<float> converted_;
   Buffer<double> prepared_;

@@ -20,7 +20,7 @@ QueryList scan_codes(Search& search, const Codes& codes, std::span<const RowNumb
 /// Screens with codes made block by block, which never leave the cache.
 QueryList scan_fresh_codes(Search& search, const Frame& frame, std::span<const RowNumber> queries);
 
-/// Whether join_codes() can serve this search, and is faster than scan_codes().
+/// Whether join_codes() can serve this self-join, and is faster than scan_codes().
 bool joins_in_pairs(const Search& search, const Frame& frame);
 
 /// The self-join, visiting each pair once.

@@ -61,6 +61,12 @@ class Meeting {
  private:
   static constexpr std::size_t kMostQueued = 64;
 
+  struct Tally {
+    std::uint32_t taken = 0;
+    std::uint32_t refused = 0;
+    void count(bool was_taken) { ++(was_taken ? taken : refused); }
+  };
+
   struct Queued {
     std::size_t item;
     std::span<const RowNumber> partners;
@@ -85,7 +91,7 @@ class Meeting {
 
   void start_piece(Range piece) {
     piece_ = piece;
-    in_vain_.assign(piece.size(), 0);
+    row_tallies_.assign(piece.size(), {});
     for (std::size_t place = 0; place < piece.size(); ++place) set_row_gate(place);
     for (std::size_t place = piece.size(); place % kStripRows != 0; ++place) {
       weights_[place] = 1;
@@ -116,33 +122,38 @@ class Meeting {
     for (const Queued& queued : queue_) refine(queued.item, queued.partners);
     refined_ += std::exchange(queued_, 0);
     queue_.clear();
+    search_.work.check();
   }
 
   void refine(std::size_t item, std::span<const RowNumber> partners) {
     const PreparedRow query = prepare_row(search_.scoring.items, frame_.metric, item, values_.data());
     TopK best = search_.best_of(item);
-    std::size_t in_vain = 0;
+    Tally tally;
     scorer_.score_each(query, partners, [&](std::span<const RowNumber> rows, const double* keys) {
       for (std::size_t i = 0; i < rows.size(); ++i) {
-        in_vain += static_cast<std::size_t>(!best.offer(keys[i], rows[i]));
+        tally.count(best.offer(keys[i], rows[i]));
         offer_to_row(rows[i], keys[i], item);
       }
     });
-    const bool hopeless = too_many(in_vain, piece_.size());
+    const bool hopeless = too_many(tally, piece_.size());
     if (hopeless) gave_up_[item] = 1;
-    if (hopeless || in_vain < partners.size()) set_query_gate(item);
+    if (hopeless || tally.taken > 0) set_query_gate(item);
   }
 
   void offer_to_row(std::size_t row, double key, std::size_t item) {
+    if (gave_up_[row] != 0) return;
     const std::size_t place = row - piece_.begin;
-    if (!search_.best_of(row).offer(key, static_cast<std::int64_t>(item))) {
-      if (!too_many(++in_vain_[place], queries_.size())) return;
-      gave_up_[row] = 1;
-    }
-    set_row_gate(place);
+    const bool taken = search_.best_of(row).offer(key, static_cast<std::int64_t>(item));
+    row_tallies_[place].count(taken);
+    const bool hopeless = too_many(row_tallies_[place], queries_.size());
+    if (hopeless) gave_up_[row] = 1;
+    if (hopeless || taken) set_row_gate(place);
   }
 
-  static bool too_many(std::size_t in_vain, std::size_t partners) { return in_vain > partners / 3 + 16; }
+  /// Offers are refused in bulk where codes cannot separate the rows, and taken in bulk where the rows are sorted.
+  [[nodiscard]] bool too_many(Tally tally, std::size_t partners) const {
+    return tally.refused > partners / 3 + 16 || tally.taken > partners / 32 + 3 * search_.result.k + 16;
+  }
 
   Search& search_;
   const Codes& codes_;
@@ -161,7 +172,7 @@ class Meeting {
   Buffer<RowNumber> partners_{kMostQueued + kMostBlockRows};
   std::vector<Queued> queue_;
   std::size_t queued_ = 0;
-  std::vector<std::uint32_t> in_vain_;
+  std::vector<Tally> row_tallies_;
   std::size_t refined_ = 0;
 };
 
@@ -180,9 +191,7 @@ std::size_t threads_of(const Search& search) {
 bool joins_in_pairs(const Search& search, const Frame& frame) {
   // For dot, queries are not centred, so with a centre the product of a pair depends on which of them asks.
   const bool symmetric = frame.metric != Metric::dot || !frame.centred;
-  const bool whole_join = search.queries.stored && search.queries.chosen.empty();
-  return symmetric && whole_join &&
-         block_size(search, threads_of(search)) >= std::max<std::size_t>(32 * search.result.k, 512);
+  return symmetric && block_size(search, threads_of(search)) >= std::max<std::size_t>(32 * search.result.k, 512);
 }
 
 QueryList join_codes(Search& search, const Codes& codes) {

@@ -9,8 +9,6 @@
 namespace nearwise::cuda {
 namespace {
 
-std::uint32_t word(std::size_t value) { return static_cast<std::uint32_t>(value); }
-
 /// Queues everything on one stream, so batches run in turn and can share the card's memory.
 class CudaBackend final : public Backend {
  public:
@@ -138,7 +136,8 @@ class CudaBackend final : public Backend {
     const int width = batch_.queries <= 8 || seen < 256 ? 8 : batch_.queries <= 32 || seen < 2048 ? 32 : 64;
     if (batch_.measure.floats) {
       launch_float_scan(card_, batch_, segment_, stage);
-    } else if (width < 64 || batch_.queries <= 64 || !card_.has_wgmma || !launch_wgmma_scan(card_, batch_, segment_, stage)) {
+    } else if (width < 64 || batch_.queries <= 64 || !card_.has_wgmma ||
+               !launch_wgmma_scan(card_, batch_, segment_, stage)) {
       launch_mma_scan(card_, batch_, segment_, stage, width);
     }
     check(cudaGetLastError());
@@ -153,7 +152,8 @@ class CudaBackend final : public Backend {
 
   void tighten(std::size_t rank, float caution, bool deliver) override {
     const OnCard current(number_);
-    launch_tighten(card_, batch_, segment_, word(rank), caution, deliver ? slot_->outcomes.data() : nullptr, slot_->rows.data());
+    launch_tighten(card_, batch_, segment_, word(rank), caution, deliver ? slot_->outcomes.data() : nullptr,
+                   slot_->rows.data());
     check(cudaGetLastError());
     if (deliver) check(cudaEventRecord(slot_->delivered, card_.stream));
   }

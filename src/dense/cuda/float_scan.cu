@@ -11,16 +11,24 @@ constexpr int kWarps = 4;
 constexpr int kTileQueries = 16;
 
 /// A warp takes a strip for 16 queries. Each lane has two of the rows, and all lanes read each query together.
-template <bool kDot>
+/// Rows of at most four columns are `kNarrow`, and for them the queries stay in registers.
+template <bool kDot, bool kNarrow>
 __global__ void __launch_bounds__(kWarps* kWarp)
     float_scan(const __grid_constant__ Batch batch, const Segment segment, const Stage stage) {
   __shared__ Hits::Storage storage[kWarps];
   Hits hits(storage[threadIdx.x / kWarp], batch);
   const std::uint32_t first_query = (blockIdx.x * kWarps + threadIdx.x / kWarp) * kTileQueries;
   if (first_query >= batch.queries) return;
-  const std::uint32_t fours = fours_of(batch);
+  const std::uint32_t fours = kNarrow ? 1 : fours_of(batch);
   const float4* queries = point_at(batch.points, first_query, batch);
   const std::uint32_t last_query = batch.queries - 1 - first_query;
+  DeviceGate gates[kTileQueries];
+  float4 first_fours[kTileQueries];
+#pragma unroll
+  for (std::uint32_t q = 0; q < kTileQueries; ++q) {
+    gates[q] = load_gate(batch.gates + first_query + q);
+    if (kNarrow) first_fours[q] = queries[min(q, last_query)];
+  }
 
   for (std::uint32_t index = blockIdx.y; index < stage.count; index += gridDim.y) {
     const std::uint32_t first_row = stage.strip(index) * kStripRows + lane_id();
@@ -31,7 +39,7 @@ __global__ void __launch_bounds__(kWarps* kWarp)
                                 __ldg(point_at(segment.points, rows[1], batch) + four)};
 #pragma unroll
       for (std::uint32_t q = 0; q < kTileQueries; ++q) {
-        const float4 query = __ldg(queries + min(q, last_query) * fours + four);
+        const float4 query = kNarrow ? first_fours[q] : __ldg(queries + min(q, last_query) * fours + four);
         sums[q][0] = add_terms(kDot, sums[q][0], query, values[0]);
         sums[q][1] = add_terms(kDot, sums[q][1], query, values[1]);
       }
@@ -47,8 +55,13 @@ __global__ void __launch_bounds__(kWarps* kWarp)
       for (int i = 0; i < 16; ++i) estimates[i] = float_estimate(kDot, sums[8 * half + i / 2][i % 2]);
       hits.test(
           estimates,
-          [&](int i) { return present[i % 2] & passes(estimates[i], errors[i % 2], load_gate(batch.gates + query + i / 2)); },
-          [&](std::uint32_t i) { return Place{query + i / 2, first_row + i % 2 * kWarp}; });
+          [&](int i) {
+            const DeviceGate& gate = gates[8 * half + i / 2];
+            return present[i % 2] & (kDot ? passes(estimates[i], errors[i % 2], gate) : estimates[i] >= gate.cut);
+          },
+          [&](std::uint32_t i) {
+            return Place{query + i / 2, first_row + i % 2 * kWarp};
+          });
     }
   }
   hits.flush();
@@ -59,7 +72,9 @@ __global__ void __launch_bounds__(kWarps* kWarp)
 void launch_float_scan(const Card& card, const Batch& batch, const Segment& segment, const Stage& stage) {
   const std::size_t across = ceil_div(batch.queries, kWarps * kTileQueries);
   const std::size_t down = std::min<std::size_t>(ceil_div(std::size_t{64} * card.processors, across), stage.count);
-  const auto kernel = batch.measure.dot ? float_scan<true> : float_scan<false>;
+  const bool narrow = batch.measure.columns <= 4;
+  const auto kernel = batch.measure.dot ? (narrow ? float_scan<true, true> : float_scan<true, false>)
+                                        : (narrow ? float_scan<false, true> : float_scan<false, false>);
   kernel<<<dim3(across, down), kWarps * kWarp, 0, card.stream>>>(batch, segment, stage);
 }
 

@@ -30,22 +30,28 @@ class Hits {
 
   __device__ Hits(Storage& storage, const Batch& batch) : storage_(storage), batch_(batch) {}
 
-  /// Tests a lane's 16 pairs. `passes(i)` and `estimates[i]` tell of the pair at `place_of(i)`.
-  template <class Passes, class PlaceOf>
-  __device__ __forceinline__ void test(const float (&estimates)[16], const Passes& passes, const PlaceOf& place_of) {
+  /// Tests a lane's pairs. `passes(i)` and `estimates[i]` tell of the pair at `place_of(i)`.
+  template <int kCount, class Passes, class PlaceOf>
+  __device__ __forceinline__ void test(const float (&estimates)[kCount], const Passes& passes,
+                                       const PlaceOf& place_of) {
     bool any = false;
 #pragma unroll
-    for (int i = 0; i < 16; ++i) any |= passes(i);
-    if (!__any_sync(kAllLanes, any)) return;
+    for (int i = 0; i < kCount; ++i) any |= passes(i);
+    if (__any_sync(kAllLanes, any)) collect(estimates, passes, place_of);
+  }
 
+  /// The same, for when some lane probably has a hit.
+  template <int kCount, class Passes, class PlaceOf>
+  __device__ __forceinline__ void collect(const float (&estimates)[kCount], const Passes& passes,
+                                          const PlaceOf& place_of) {
     std::uint32_t left = 0;
 #pragma unroll
-    for (int i = 0; i < 16; ++i) left |= passes(i) ? 1U << i : 0U;
+    for (int i = 0; i < kCount; ++i) left |= passes(i) ? 1U << i : 0U;
     for (std::uint32_t lanes; (lanes = __ballot_sync(kAllLanes, left != 0)) != 0; left &= left - 1) {
       if (left != 0) {
         const int i = __ffs(static_cast<int>(left)) - 1;
         const std::uint32_t slot = count_ + __popc(lanes & ((1U << lane_id()) - 1));
-        storage_.estimates[slot] = pick<16>(estimates, i);
+        storage_.estimates[slot] = pick<kCount>(estimates, i);
         storage_.places[slot] = place_of(i);
       }
       count_ += __popc(lanes);

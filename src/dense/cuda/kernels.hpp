@@ -34,6 +34,8 @@ struct Batch {
   std::uint32_t* counts = nullptr;  ///< Of each list. They go on counting past the capacity.
   std::uint32_t* judged = nullptr;  ///< How many of them tighten() has seen.
   DeviceCandidate* candidates = nullptr;
+
+  [[nodiscard]] constexpr std::uint32_t padded_queries() const { return word(round_up(queries, kQueryPadding)); }
 };
 
 struct Segment {

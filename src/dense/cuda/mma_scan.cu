@@ -93,7 +93,9 @@ __global__ void __launch_bounds__(kWarps* kWarp)
       for (int i = 0; i < 16; ++i) estimates[i] = code_estimate(sums[block][i / 4][i % 4], terms(i), gates[i % 2]);
       hits.test(
           estimates, [&](int i) { return passes(estimates[i], terms(i).error(), gates[i % 2]); },
-          [&](std::uint32_t i) { return Place{query + i % 2, first_row + i / 2 % 4 + i / 8 * 32}; });
+          [&](std::uint32_t i) {
+            return Place{query + i % 2, first_row + i / 2 % 4 + i / 8 * 32};
+          });
     }
   }
   hits.flush();

@@ -11,7 +11,7 @@ namespace {
 __global__ void begin(const Batch batch, const BatchMemory host) {
   const std::size_t thread = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
   const std::size_t threads = std::size_t{gridDim.x} * blockDim.x;
-  const std::uint32_t padded = (batch.queries + kQueryPadding - 1) / kQueryPadding * kQueryPadding;
+  const std::uint32_t padded = batch.padded_queries();
   const std::uint32_t quads = fours_of(batch);
 
   for (std::size_t query = thread; query < padded; query += threads) {
@@ -106,7 +106,8 @@ __global__ void tighten(const Batch batch, const Segment segment, std::uint32_t 
     if (batch.measure.floats) {
       judge_by_floats(batch.measure, bound, segment.lengths[candidate.row], candidate);
     } else {
-      const RowTerms terms = StripLayout(batch.measure.columns).terms(segment.strips, candidate.row - segment.first_row);
+      const RowTerms terms =
+          StripLayout(batch.measure.columns).terms(segment.strips, candidate.row - segment.first_row);
       judge_by_codes(batch.measure, bound, terms, caution, candidate);
     }
     candidates[i] = candidate;
@@ -152,7 +153,8 @@ __global__ void sharpen(const Batch batch, const Segment segment) {
     for (std::uint32_t four = lane_id(); four < fours_of(batch); four += kWarp) {
       sum = add_terms(batch.measure.dot, sum, __ldg(asked + four), __ldg(row + four));
     }
-    for (std::uint32_t distance = kWarp / 2; distance > 0; distance /= 2) sum += __shfl_xor_sync(kAllLanes, sum, distance);
+    for (std::uint32_t distance = kWarp / 2; distance > 0; distance /= 2)
+      sum += __shfl_xor_sync(kAllLanes, sum, distance);
     if (lane_id() == 0) candidates[i].estimate = float_estimate(batch.measure.dot, sum);
   }
 }
@@ -167,14 +169,15 @@ unsigned threads_for_each(const Card& card, const Batch& batch) {
 
 void launch_begin(const Card& card, const Batch& batch, const BatchMemory& host) {
   constexpr unsigned kThreads = 256;
-  const std::size_t words = round_up(batch.queries, kQueryPadding) * batch.steps * 8;
+  const std::size_t words = std::size_t{batch.padded_queries()} * batch.steps * 8;
   const auto blocks = static_cast<unsigned>(std::min(ceil_div(words, kThreads), std::size_t{8} * card.processors));
   begin<<<blocks, kThreads, 0, card.stream>>>(batch, host);
 }
 
 void launch_tighten(const Card& card, const Batch& batch, const Segment& segment, std::uint32_t rank, float caution,
                     Outcome* outcomes, std::uint32_t* rows) {
-  tighten<<<batch.queries, threads_for_each(card, batch), 0, card.stream>>>(batch, segment, rank, caution, outcomes, rows);
+  tighten<<<batch.queries, threads_for_each(card, batch), 0, card.stream>>>(batch, segment, rank, caution, outcomes,
+                                                                            rows);
 }
 
 void launch_sharpen(const Card& card, const Batch& batch, const Segment& segment) {

@@ -15,6 +15,11 @@ __device__ inline std::uint64_t describe(const void* shared, std::uint32_t strid
   return __cvta_generic_to_shared(shared) / 16 | kNextColumns / 16 << 16U | std::uint64_t{stride} / 16 << 32U;
 }
 
+/// Has the copy engine bring global memory into the L2 cache.
+__device__ inline void prefetch(const void* first, std::uint32_t bytes) {
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(__cvta_generic_to_global(first)), "r"(bytes));
+}
+
 /// Makes ordinary writes to shared memory visible to the tensor cores.
 __device__ inline void publish_shared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
@@ -36,7 +41,8 @@ __device__ __forceinline__ void pin(T (&values)[kCount]) {
 #define NEARWISE_SUMS_16(i) NEARWISE_SUMS_4(i), NEARWISE_SUMS_4(i + 4), NEARWISE_SUMS_4(i + 8), NEARWISE_SUMS_4(i + 12)
 
 /// Overwrites the sums unless `add`.
-__device__ __forceinline__ void multiply(int (&sums)[kSums], const std::uint32_t* rows, std::uint64_t queries, bool add) {
+__device__ __forceinline__ void multiply(int (&sums)[kSums], const std::uint32_t* rows, std::uint64_t queries,
+                                         bool add) {
   asm volatile(
       "{\n.reg .pred add;\nsetp.ne.b32 add, %69, 0;\n"
       "wgmma.mma_async.sync.aligned.m64n128k32.s32.s8.s8 {"

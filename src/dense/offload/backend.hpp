@@ -17,6 +17,9 @@ namespace nearwise {
 /// Points are float32 rows in the frame, each padded with zeros to this length.
 constexpr std::size_t point_length(std::size_t columns) noexcept { return round_up(columns, 4); }
 
+/// Devices count in 32 bits, which the limits on rows and columns allow.
+constexpr std::uint32_t word(std::size_t value) noexcept { return static_cast<std::uint32_t>(value); }
+
 struct BatchShape {
   std::size_t queries = 0;
   std::size_t capacity = 0;  ///< Of each query's shortlist.

@@ -24,11 +24,13 @@ std::vector<BackendKind>& backend_kinds() {
 
 std::vector<Device> devices() {
   const std::size_t threads = available_threads();
-  std::vector<Device> found{{"cpu", fmt::format("{} thread{}, {}", threads, threads == 1 ? "" : "s", instruction_set().name)}};
+  std::vector<Device> found{
+      {"cpu", fmt::format("{} thread{}, {}", threads, threads == 1 ? "" : "s", instruction_set().name)}};
   for (const BackendKind& kind : backend_kinds()) {
     try {
       int number = 0;
-      for (std::string& text : kind.describe()) found.push_back({DeviceChoice{&kind, number++}.name(), std::move(text)});
+      for (std::string& text : kind.describe())
+        found.push_back({DeviceChoice{&kind, number++}.name(), std::move(text)});
     } catch (const DeviceError&) {
       // A family that cannot be used here has no devices. Naming one of them gives the reason.
     }

@@ -19,7 +19,8 @@ struct DeviceChoice {
   [[nodiscard]] std::string name() const { return kind->prefix + ":" + std::to_string(number); }
 };
 
-/// Nothing for "auto" and "cpu". A prefix alone means its first device. Throws an InputError if there is no such device.
+/// Nothing for "auto" and "cpu". A prefix alone means its first device. Throws an InputError if there is no such
+/// device.
 std::optional<DeviceChoice> find_device(std::string_view name);
 
 }  // namespace nearwise

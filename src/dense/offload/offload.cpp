@@ -52,8 +52,8 @@ Offload::Offload(DeviceChoice device, std::size_t budget, const Rows& items, con
     : name_(device.name()),
       items_(items),
       codes_(codes),
-      backend_(device.kind->open(device.number, {codes.frame().metric == Metric::dot, false,
-                                                 static_cast<std::uint32_t>(items.columns)})) {
+      backend_(device.kind->open(
+          device.number, {codes.frame().metric == Metric::dot, false, static_cast<std::uint32_t>(items.columns)})) {
   backend_->acquire();
   // Allocations are rounded up, and the driver needs some room of its own.
   const std::size_t free = backend_->free_bytes() / 16 * 15;
@@ -62,7 +62,8 @@ Offload::Offload(DeviceChoice device, std::size_t budget, const Rows& items, con
   backend_->keep_codes({codes.strips(0), ceil_div(items.rows, kStripRows) * words},
                        ceil_div(plan_.resident_rows, kStripRows) * words);
   // Points are a luxury here, so they may not crowd out the user's other work.
-  if (items.checked && items.columns >= kSharpenFromColumns && point_bytes() <= plan_.spare_bytes / 4) upload_points(work);
+  if (items.checked && items.columns >= kSharpenFromColumns && point_bytes() <= plan_.spare_bytes / 4)
+    upload_points(work);
 }
 
 std::size_t Offload::point_bytes() const noexcept {

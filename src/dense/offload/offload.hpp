@@ -17,10 +17,10 @@ namespace nearwise {
 /// How a device's memory is shared out.
 struct MemoryPlan {
   std::size_t budget = 0;
-  std::size_t batch_bytes = 0;     ///< For the queries and their shortlists.
-  std::size_t resident_rows = 0;   ///< The first so many have their codes on the device.
-  std::size_t segment_rows = 0;    ///< The others stream through, so many at a time.
-  std::size_t spare_bytes = 0;     ///< What is left for points.
+  std::size_t batch_bytes = 0;    ///< For the queries and their shortlists.
+  std::size_t resident_rows = 0;  ///< The first so many have their codes on the device.
+  std::size_t segment_rows = 0;   ///< The others stream through, so many at a time.
+  std::size_t spare_bytes = 0;    ///< What is left for points.
 };
 
 class Offload {

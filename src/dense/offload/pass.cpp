@@ -32,7 +32,12 @@ std::size_t wave_size(const Search& search, const Pass& pass, const MemoryPlan& 
 class Waves {
  public:
   Waves(Search& search, const Codes& codes, Backend& backend, const MemoryPlan& plan, const Pass& pass)
-      : search_(search), items_(search.scoring.items), frame_(codes.frame()), backend_(backend), plan_(plan), pass_(pass) {}
+      : search_(search),
+        items_(search.scoring.items),
+        frame_(codes.frame()),
+        backend_(backend),
+        plan_(plan),
+        pass_(pass) {}
 
   PassResult run(std::span<const RowNumber> queries) {
     const std::size_t size = wave_size(search_, pass_, plan_, queries.size());
@@ -57,11 +62,13 @@ class Waves {
   void send(std::size_t slot, std::span<const RowNumber> queries) {
     Wave& wave = waves_[slot];
     wave.queries = queries;
-    wave.memory = backend_.reserve(slot, {queries.size(), pass_.capacity, !pass_.floats, pass_.floats || pass_.sharpen});
+    wave.memory =
+        backend_.reserve(slot, {queries.size(), pass_.capacity, !pass_.floats, pass_.floats || pass_.sharpen});
     wave.terms.resize(queries.size());
     const std::size_t threads = search_.work.threads_for(2 * encoding_time(queries.size(), items_.columns));
     const std::size_t piece = round_up(ceil_div(queries.size(), 2 * threads), kStripRows);
-    search_.work.for_pieces(threads, {0, queries.size()}, piece, [&](std::size_t /*job*/, Range some) { encode(wave, some); });
+    search_.work.for_pieces(threads, {0, queries.size()}, piece,
+                            [&](std::size_t /*job*/, Range some) { encode(wave, some); });
 
     backend_.begin(slot, pass_.floats);
     const std::size_t resident = pass_.floats ? items_.rows : plan_.resident_rows;
@@ -103,7 +110,8 @@ class Waves {
         bound = {terms, 0, unbounded ? std::nan("") : level_of(frame_, terms, seekers[i].best.floor())};
         if (wave.memory.points == nullptr) continue;
         bound.length = length_above(&points[i * length], length);
-        std::copy_n(&points[i * length], point_length(items_.columns), wave.memory.points + place * point_length(items_.columns));
+        std::copy_n(&points[i * length], point_length(items_.columns),
+                    wave.memory.points + place * point_length(items_.columns));
       }
     }
   }
@@ -129,7 +137,9 @@ class Waves {
     const std::size_t growth = hurried ? 64 : 8;
     const std::size_t least_rows = hurried ? std::min<std::size_t>(pass_.capacity / 4, 2048) : 0;
     const std::size_t strips = ceil_div(segment.size(), kStripRows);
-    const auto rows_at = [&](std::size_t spacing) { return std::min(ceil_div(strips, spacing) * kStripRows, segment.size()); };
+    const auto rows_at = [&](std::size_t spacing) {
+      return std::min(ceil_div(strips, spacing) * kStripRows, segment.size());
+    };
     std::size_t spacing = std::bit_ceil(strips);
     while (spacing > 1 && rows_at(spacing) < least_rows + 2 * rank_after(rows_at(spacing), segment)) {
       spacing /= 2;
@@ -138,8 +148,8 @@ class Waves {
     backend_.select(segment);
     for (std::size_t last = 0; last != 1; last = std::exchange(spacing, ceil_div(spacing, growth))) {
       const std::size_t count = ceil_div(strips, spacing) - (last == 0 ? 0 : ceil_div(strips, last));
-      const auto word = [](std::size_t value) { return static_cast<std::uint32_t>(value); };
-      backend_.scan({word(spacing), word(last / spacing), word(count)}, segment.begin + (last == 0 ? 0 : rows_at(last)));
+      backend_.scan({word(spacing), word(last / spacing), word(count)},
+                    segment.begin + (last == 0 ? 0 : rows_at(last)));
       const bool deliver = spacing == 1 && segment.end == items_.rows && !pass_.sharpen;
       backend_.tighten(rank_after(rows_at(spacing), segment), caution(), deliver);
     }
@@ -153,9 +163,11 @@ class Waves {
     for (std::size_t place = 0; place < count; ++place) {
       if (wave.memory.outcomes[place].count <= pass_.capacity) listed += wave.memory.outcomes[place].count;
     }
-    const double nanoseconds = static_cast<double>(listed + 2 * count) * (30 + 0.2 * static_cast<double>(items_.columns));
+    const double nanoseconds =
+        static_cast<double>(listed + 2 * count) * (30 + 0.2 * static_cast<double>(items_.columns));
     const std::size_t threads = search_.work.threads_for(nanoseconds);
-    search_.work.for_pieces(threads, {0, count}, ceil_div(count, 4 * threads), [&](std::size_t /*job*/, Range some) { refine(wave, some); });
+    search_.work.for_pieces(threads, {0, count}, ceil_div(count, 4 * threads),
+                            [&](std::size_t /*job*/, Range some) { refine(wave, some); });
     search_.refined += listed;
     search_.work.advance(count * items_.rows);
   }

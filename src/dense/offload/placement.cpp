@@ -17,7 +17,8 @@ void Placement::prepare(const Rows& items, const Codes& codes, Work& work) {
 
 void Placement::open(DeviceChoice device, Search& search, const Codes* codes) {
   const Rows& items = search.scoring.items;
-  if (codes == nullptr) codes = own_codes_ ? &*own_codes_ : &own_codes_.emplace(fit_frame(search.scoring), items, search.work);
+  if (codes == nullptr)
+    codes = own_codes_ ? &*own_codes_ : &own_codes_.emplace(fit_frame(search.scoring), items, search.work);
   owned_ = std::make_unique<Offload>(device, budget_, items, *codes, search.work);
   offload_ = owned_.get();
 }

@@ -94,14 +94,19 @@ bool is_id_heading(std::string_view heading) {
   return before == '_' || before == ' ' || (std::islower(before) != 0 && heading[heading.size() - 2] == 'I');
 }
 
-/// Whether the numbers in a row are 0, 1, 2 and so on, or rising years.
-bool numbers_resemble_headings(const Row& row) {
+/// A row's numbers if they are whole and rising, as numbered headings are; otherwise none.
+std::vector<std::size_t> rising_numbers(const Row& row) {
   std::vector<std::size_t> numbers;
   for (const std::string& cell : row.cells) {
     if (const auto number = whole_number(cell)) numbers.push_back(*number);
   }
-  if (numbers.size() < 2 || numbers.size() != row.numbers) return false;
-  if (std::ranges::adjacent_find(numbers, std::greater_equal{}) != numbers.end()) return false;
+  if (numbers.size() < 2 || numbers.size() != row.numbers) return {};
+  if (std::ranges::adjacent_find(numbers, std::greater_equal{}) != numbers.end()) return {};
+  return numbers;
+}
+
+/// Whether rising numbers are 0, 1, 2 and so on, or years.
+bool are_usual_headings(const std::vector<std::size_t>& numbers) {
   return numbers.back() == numbers.size() - 1 || (numbers.front() >= 1800 && numbers.back() <= 2200);
 }
 
@@ -118,9 +123,11 @@ bool is_header(const Row& row, Rows below, Layout& layout) {
   // Between spaces, "id" and "name" may be the first words of a file of word vectors.
   if (layout.separator != ' ' && (is_id_heading(row.cells.front()) || is_name_heading(row.cells.back()))) return true;
   const bool mostly_words = row.words() > 2 * row.numbers + 1;
-  if (!mostly_words && !numbers_resemble_headings(row)) return false;
+  const std::vector<std::size_t> numbers = rising_numbers(row);
+  if (!mostly_words && numbers.empty()) return false;
   if (row.cells.front().empty()) return true;
   const bool header = mostly_words || holds_only_floats(below);
+  if (!header && !are_usual_headings(numbers)) return false;
   layout.notes.push_back(
       fmt::format("line {} could be a header or data, and was read as {}; a header of words would "
                   "leave no doubt",

@@ -25,7 +25,10 @@ bool parse_number(std::string_view text, char mark, double& value) noexcept {
   const char* const end = text.data() + text.size();
   const auto result =
       fast_float::from_chars_advanced(text.data(), end, value, fast_float::parse_options(fast_float::general, mark));
-  return result.ec != std::errc::invalid_argument && result.ptr == end;
+  if (result.ec != std::errc::invalid_argument) return result.ptr == end;
+  // As pandas, R, spreadsheets and JSON write them.
+  value = text == "True" || text == "TRUE" || text == "true" ? 1 : 0;
+  return value == 1 || text == "False" || text == "FALSE" || text == "false";
 }
 
 bool resembles_number(std::string_view cell) {
