@@ -67,6 +67,9 @@ void Offers::hand_to(TopK& best) {
     // As many fall out at the bottom as are offered, so no write overtakes the reading.
     std::size_t old = 0;
     for (std::size_t fresh = 0, merged = 0; fresh < places.size(); ++merged) {
+      const std::uint64_t later = places[std::min(fresh + 24, places.size() - 1)];
+      __builtin_prefetch(&keys_[later]);
+      __builtin_prefetch(&rows_[later]);
       const double key = keys_[places[fresh]];
       const std::int64_t row = rows_[places[fresh]];
       const std::size_t at = std::min(old, best.k_ - 1);

@@ -168,7 +168,7 @@ def test_large_values_that_are_exact_are_accepted(container):
         ([[1, 2], [3]], ValueError, "same number of values"),
         (np.ma.masked_equal([[1, 2], [3, 4]], 3), ValueError, "row 1, column 0 is masked"),
         (list(np.ma.masked_equal([[1, 2], [3, 4]], 3)), ValueError, "row 1, column 0 is masked"),
-        (Tensor(np.ones((2, 2)), device=2), ValueError, "host memory"),
+        (Tensor(np.ones((2, 2)), device=10), ValueError, "host memory or on a CUDA device"),
     ],
 )
 def test_what_cannot_be_read_exactly_is_refused(items, error, message):
