@@ -92,12 +92,14 @@ def agrees(found: Hits, items: Array, queries: Array, k: int, metric: str, join:
 
 def race(workload: Workload, metric: str, on_card: Any, items: Array, limits: tuple[float, float]) -> list[str]:
     k, join = workload.k, workload.queries == 0
+    start = time.perf_counter()
     index = nw.Index(items, metric, device=DEVICE)
+    building = f"{time.perf_counter() - start:.2g}"
     ours: Callable[[Array], Hits] = (lambda _: index.join(k)) if join else partial(index.search, k=k)
     peer = pytorch(on_card, metric, k + join)
 
     def fresh() -> Array:
-        return items if join else gaussian(workload.queries, workload.columns).cpu().numpy()  # type: ignore[no-any-return]
+        return items if join else gaussian(workload.queries, workload.columns).cpu().numpy()
 
     queries = fresh()
     right = agrees(ours(queries), items, queries, k, metric, join)
@@ -114,7 +116,7 @@ def race(workload: Workload, metric: str, on_card: Any, items: Array, limits: tu
     limit = f"{max(reading, multiplying):.3g} ({'reading' if reading > multiplying else 'int8'})"
     verdict = "aim" if median <= workload.aim else "must" if median <= workload.must else "MISS"
     figures = [f"{median:.3g}", f"{peer_median:.3g}", f"{peer_median / median:.1f}x", f"{workload.must:g}"]
-    return [f"{workload}, {metric}", *figures, f"{workload.aim:g}", limit, verdict if right else "WRONG"]
+    return [f"{workload}, {metric}", *figures, f"{workload.aim:g}", limit, building, verdict if right else "WRONG"]
 
 
 def main() -> int:
@@ -125,8 +127,10 @@ def main() -> int:
     limits = ceilings()
     print(f"- {torch.cuda.get_device_name(DEVICE)}, PyTorch {torch.__version__}, nearwise {nw.__version__}.")
     print(f"- Ceilings: reading {limits[0] / 1e9:.2f} TB/s, int8 {limits[1] / 1e9:.0f} TOP/s.\n")
-    print("| workload | nearwise, ms | PyTorch, ms | ratio | must | aim | the card's limit, ms | verdict |")
-    print("|---" * 8 + "|")
+    print(
+        "| workload | nearwise, ms | PyTorch, ms | ratio | must | aim | the card's limit, ms | building, s | verdict |"
+    )
+    print("|---" * 9 + "|")
     wrong = False
     on_card, items = gaussian(0, 0), np.empty((0, 0))
     for workload in WORKLOADS:

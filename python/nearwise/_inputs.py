@@ -47,6 +47,8 @@ def _tensor(tensor: Any, name: str) -> Any:
     place = tensor.__dlpack_device__()[0]
     if place not in _HOST_DEVICES + _CUDA_DEVICES:
         raise ValueError(f"{name} must be in host memory or on a CUDA device")
+    if name == "ids":
+        return np.asarray(tensor.tolist()) if place in _CUDA_DEVICES else tensor
     # PyTorch exports neither a tensor that tracks gradients nor the sign of one that is negated lazily.
     if hasattr(tensor, "resolve_neg"):
         tensor = tensor.detach().resolve_neg()

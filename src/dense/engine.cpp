@@ -90,27 +90,42 @@ class Relay {
  private:
   /// Returns the earliest route that the CPU need try.
   Route try_device(Route earliest) {
-    Offload* offload = aids_.placement.choose(search_, shape_, aids_.codes ? &*aids_.codes : nullptr);
-    Route route = earliest == Route::tree ? offloaded_route(shape_) : earliest;
+    const auto offload = aids_.placement.choose(search_, shape_, aids_.codes ? &*aids_.codes : nullptr);
+    if (!offload) return earliest;
+    QueryList unbounded;
+    const auto attempt = [&](Route route, double patience) {
+      std::optional<Unanswered> left = offload->search(search_, route, queries_, patience);
+      if (!left) return false;
+      unbounded.insert(unbounded.end(), left->unbounded.begin(), left->unbounded.end());
+      hand_on(route, offload->name(), std::move(left->badly_pruned), left->unbounded.size());
+      // A tree owes nothing to the screens, and may serve what they could not.
+      if (!shape_.has_tree) earliest = route_after(route);
+      return true;
+    };
     try {
-      for (; offload != nullptr && route != Route::direct && !queries_.empty(); earliest = route = route_after(route)) {
-        std::optional<QueryList> left = offload->search(search_, route, queries_);
-        if (!left) break;
-        hand_on(route, offload->name(), std::move(*left));
+      constexpr double kEndless = std::numeric_limits<double>::infinity();
+      const bool floats_first = (earliest == Route::tree ? offloaded_route(shape_) : earliest) == Route::floats;
+      if (!(floats_first && attempt(Route::floats, kEndless)) && attempt(Route::codes, kEndless) && !queries_.empty()) {
+        // Points take long to upload and stay for good, which a few stray queries do not justify.
+        const double on_cpu = time_of(Route::floats, shape_);
+        attempt(Route::floats, 2e7 + on_cpu / static_cast<double>(search_.work.threads_for(on_cpu)));
       }
     } catch (const DeviceError&) {
       if (aids_.placement.named()) throw;
       aids_.placement.abandon();
-      forget_rows();
     }
+    queries_.insert(queries_.end(), unbounded.begin(), unbounded.end());
+    shape_.queries = queries_.size();
+    forget_rows();
     return earliest;
   }
 
-  void hand_on(Route route, const std::string& device, QueryList left) {
+  void hand_on(Route route, const std::string& device, QueryList left, std::size_t set_aside = 0) {
     Report& report = search_.result.report;
     if (report.devices.empty() || report.devices.back() != device) report.devices.push_back(device);
-    if (queries_.size() - left.size() > most_answered_) {
-      most_answered_ = queries_.size() - left.size();
+    const std::size_t answered = queries_.size() - left.size() - set_aside;
+    if (answered > most_answered_) {
+      most_answered_ = answered;
       report.route = route;
     }
     queries_ = std::move(left);

@@ -78,18 +78,20 @@ double encoding_time(std::size_t rows, std::size_t columns) noexcept { return re
 double tree_building_time(std::size_t rows) noexcept { return 3000 + real(rows) * (45 + 6 * doublings(rows / 16)); }
 
 // These take a third of an H100's speed, so that a lesser card is not chosen where it would lose.
-double offloaded_time(const Shape& shape, std::size_t threads, std::size_t streamed_rows) noexcept {
+double offloaded_time(const Shape& shape, std::size_t threads) noexcept {
   const double row_bytes = real(shape.columns + 8);
   const double scan = real(shape.rows) * (row_bytes * 1e-3 + real(shape.queries) * (6e-4 + row_bytes * 5e-6));
-  const double streaming = real(streamed_rows * ceil_div(shape.queries, 4096)) * row_bytes / 12;
   const double host = encoding_time(2, shape.columns) + 100 + 2.5 * real(shape.k) * (30 + 0.2 * row_bytes);
-  return 120'000 + scan + streaming + real(shape.queries) * host / real(std::min(threads, shape.queries));
+  return 120'000 + scan + real(shape.queries) * host / real(std::min(threads, shape.queries));
 }
 
 double moving_time(const Shape& shape, std::size_t threads, bool started) noexcept {
   const double encoding = shape.has_codes ? 0 : 2 * encoding_time(shape.rows, shape.columns) / real(threads);
-  return (started ? 2e7 : 7e8) + encoding + real(shape.rows) * real(shape.columns + 8) / 6;
+  return (started ? 2e7 : 7e8) + encoding + uploading_time(real(shape.rows) * real(shape.columns + 8));
 }
+
+double streaming_time(double bytes) noexcept { return bytes / 12; }
+double uploading_time(double bytes) noexcept { return bytes / 6; }
 
 // In one or two dimensions, neighbours are far closer than a step of the codes.
 Route offloaded_route(const Shape& shape) noexcept {

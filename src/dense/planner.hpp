@@ -27,8 +27,11 @@ double encoding_time(std::size_t rows, std::size_t columns) noexcept;
 double tree_building_time(std::size_t rows) noexcept;
 
 /// In nanoseconds from start to end, with so many threads on the host: a search on a GPU, and getting the items there.
-double offloaded_time(const Shape& shape, std::size_t threads, std::size_t streamed_rows) noexcept;
+double offloaded_time(const Shape& shape, std::size_t threads) noexcept;
 double moving_time(const Shape& shape, std::size_t threads, bool started) noexcept;
+/// For bytes that cross the bus from pinned and from ordinary memory.
+double streaming_time(double bytes) noexcept;
+double uploading_time(double bytes) noexcept;
 
 /// The route that a device should try first.
 Route offloaded_route(const Shape& shape) noexcept;

@@ -17,18 +17,30 @@ constexpr const char* kForked =
 std::atomic<bool> forked = false;
 std::atomic<bool> card_ready = false;
 
-/// Comes before any use of the runtime.
-void enter() {
-  static std::once_flag watching;
-  std::call_once(watching, [] { pthread_atfork(nullptr, nullptr, [] { forked = true; }); });
-  if (forked) throw DeviceError(kForked);
+/// The runtime can put back only a device, and would start the first card for a thread that had been using none.
+struct Contexts {
+  int (*get)(void**) = driver_function<int(void**)>("cuCtxGetCurrent");
+  int (*set)(void*) = driver_function<int(void*)>("cuCtxSetCurrent");
+
+  template <class Function>
+  static Function* driver_function(const char* name) {
+    void* address = nullptr;
+    check(cudaGetDriverEntryPointByVersion(name, &address, CUDART_VERSION, cudaEnableDefault));
+    return reinterpret_cast<Function*>(address);
+  }
+};
+
+const Contexts& contexts() {
+  static const Contexts functions;
+  return functions;
 }
 
 std::vector<std::string> find_cards() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
-  // With no driver at all, the runtime calls it insufficient.
-  if (status == cudaErrorInsufficientDriver || status == cudaErrorNoDevice) return {};
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver == 0 || status == cudaErrorNoDevice) return {};
   check(status);
   std::vector<std::string> cards;
   for (int card = 0; card < count; ++card) {
@@ -48,6 +60,8 @@ void check(cudaError_t status) {
   switch (status) {
     case cudaErrorMemoryAllocation:
       throw DeviceError("the GPU is out of memory: free some, or set a smaller budget of device memory");
+    case cudaErrorInsufficientDriver:
+      throw DeviceError("the NVIDIA driver is missing, or too old for this build's CUDA");
     case cudaErrorInitializationError: throw DeviceError(kForked);
     case cudaErrorNoKernelImageForDevice: throw DeviceError("this GPU is too old: it needs compute capability 8.0");
     default: throw DeviceError(fmt::format("CUDA failed: {}", cudaGetErrorString(status)));
@@ -55,25 +69,28 @@ void check(cudaError_t status) {
 }
 
 std::vector<std::string> describe_cards() {
-  if (!forked) enter();
+  if (!forked) require_usable();
   static const std::vector<std::string> cards = find_cards();
-  if (!cards.empty()) enter();
+  if (!cards.empty()) require_usable();
   return cards;
 }
 
 bool started() { return card_ready; }
-bool inherited() { return forked; }
 
-OnCard::OnCard(int card) : card_(card) {
-  enter();
-  check(cudaGetDevice(&before_));
+void require_usable() {
+  static std::once_flag watching;
+  std::call_once(watching, [] { pthread_atfork(nullptr, nullptr, [] { forked = true; }); });
+  if (forked) throw DeviceError(kForked);
+}
+
+OnCard::OnCard(int card) {
+  require_usable();
+  contexts().get(&context_before_);
   check(cudaSetDevice(card));
   card_ready = true;
 }
 
-OnCard::~OnCard() {
-  if (before_ != card_) cudaSetDevice(before_);
-}
+OnCard::~OnCard() { contexts().set(context_before_); }
 
 void* allocate(Side side, std::size_t bytes) {
   void* memory = nullptr;

@@ -18,8 +18,8 @@ std::vector<std::string> describe_cards();
 /// Whether this process has already made a card ready.
 bool started();
 
-/// Whether CUDA was started by a process that this one was forked from. Nothing of it may then be touched.
-bool inherited();
+/// Throws a DeviceError if CUDA was started by a process that this one was forked from.
+void require_usable();
 
 /// Makes a card current for this thread, and puts back the one that the caller's own CUDA code was using.
 class OnCard {
@@ -30,8 +30,7 @@ class OnCard {
   ~OnCard();
 
  private:
-  int card_;
-  int before_ = 0;
+  void* context_before_ = nullptr;
 };
 
 enum class Side { card, host };

@@ -18,10 +18,14 @@ namespace {
 /// Copies on the legacy default stream, which is where MatrixView says that the values are ready.
 void download(Rows& rows, Buffer<std::byte>& copy) {
   const cuda::OnCard current(rows.cuda_device);
+  const auto make_room = [&](double bytes) {
+    require_memory(bytes, "a copy of the values on the GPU");
+    copy.grow(static_cast<std::size_t>(bytes));
+  };
   const auto size = static_cast<std::ptrdiff_t>(size_of(rows.type));
   const auto row_bytes = static_cast<std::ptrdiff_t>(rows.columns) * size;
   if (rows.column_stride == size && rows.row_stride > row_bytes && rows.row_stride < std::ptrdiff_t{1} << 30) {
-    copy.grow(rows.rows * row_bytes);
+    make_room(static_cast<double>(rows.rows) * static_cast<double>(row_bytes));
     cuda::check(
         cudaMemcpy2D(copy.data(), row_bytes, rows.data, rows.row_stride, row_bytes, rows.rows, cudaMemcpyDeviceToHost));
     rows.data = copy.data();
@@ -33,8 +37,7 @@ void download(Rows& rows, Buffer<std::byte>& copy) {
   const std::ptrdiff_t across = static_cast<std::ptrdiff_t>(rows.columns - 1) * rows.column_stride;
   const std::ptrdiff_t lowest = std::min<std::ptrdiff_t>(down, 0) + std::min<std::ptrdiff_t>(across, 0);
   const auto bytes = static_cast<std::size_t>(std::abs(down) + std::abs(across) + size);
-  require_memory(static_cast<double>(bytes), "a copy of the values on the GPU");
-  copy.grow(bytes);
+  make_room(static_cast<double>(bytes));
   cuda::check(cudaMemcpy(copy.data(), rows.row(0) + lowest, bytes, cudaMemcpyDeviceToHost));
   rows.data = copy.data() - lowest;
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "conformance.hpp"
+#include "dense/offload/kinds.hpp"
 #include "model_backend.hpp"
 
 namespace nearwise::testing {
@@ -95,7 +96,26 @@ TEST_P(OnDevice, StreamsWhatItsBudgetCannotHold) {
                     5);
     }
   }
-  EXPECT_LE(model_peak_bytes, kBudget);
+  // tests/python/test_cuda.py asks a real card what it holds.
+  if (is_model()) {
+    EXPECT_THAT(model_peak_bytes.load(), ::testing::AllOf(::testing::Gt(kBudget / 2), ::testing::Le(kBudget)));
+  }
+}
+
+TEST_P(OnDevice, StreamsCodesWherePointsDoNotFit) {
+  const Matrix items = floats(12, 100'000, 2);
+  const Options tight = options(Metric::euclidean, Route::automatic, std::size_t{1} << 20);
+  EXPECT_EQ(expect_served(tight, items.view(), first_rows(items, 10), 3).route, Route::codes);
+}
+
+TEST_P(OnDevice, LeavesZeroQueriesToTheCpuAtOnce) {
+  const Matrix items = floats(13, 3000, 16);
+  const Matrix queries{Row(16, 0), Row(16, 1)};
+  model_batches = 0;
+  const Neighbours found = Index(items.view(), options(Metric::cosine)).search(queries.view());
+  EXPECT_TRUE(same(found, on_cpu(Metric::cosine, items.view(), queries.view(), 10)));
+  EXPECT_THAT(found.report.devices, ElementsAre(GetParam(), "cpu"));
+  EXPECT_EQ(model_batches, is_model() ? 1 : 0);
 }
 
 TEST_P(OnDevice, GivesOverflowingListsMoreRoom) {
@@ -126,7 +146,9 @@ TEST_P(OnDevice, RecoversFromABoldGuess) {
       values[row][column] = values[0][column] + values[row][column] / 20;
   }
   const Matrix items(values, Type::float32);
+  model_batches = 0;
   EXPECT_EQ(expect_served(options(Metric::euclidean), items.view(), first_rows(items, 12), 100).route, Route::codes);
+  EXPECT_EQ(model_batches, is_model() ? 2 : 0);
 }
 
 TEST_P(OnDevice, RefusesABudgetTooSmallToWorkIn) {
@@ -159,9 +181,24 @@ TEST(Driver, LeavesAnIndexUsableAfterRunningOutOfMemory) {
   EXPECT_TRUE(same(index.search(items.view()), on_cpu(Metric::cosine, items.view(), items.view(), 10)));
 }
 
-TEST(Driver, KeepsSmallSearchesOnTheCpu) {
-  const Matrix items = floats(10, 5000, 32);
-  EXPECT_THAT(Index(items.view()).explain(first_rows(items, 10)).devices, ElementsAre("cpu"));
+TEST(Driver, AutoWaitsUntilADevicePaysAndOutlivesItsFailure) {
+  const Matrix items = floats(10, 20'000, 32);
+  const Index index(items.view(), {.threads = 1});
+  std::swap(backend_kinds().front(), backend_kinds().back());  // The model, last so far, is now the first choice.
+  model_batches = 0;
+  model_is_full = true;
+  for (int i = 0; i < 100; ++i) (void)index.search(first_rows(items, 1));
+  const Neighbours expected = index.search(first_rows(items, 1000));
+  EXPECT_EQ(model_batches, 0);
+  for (int i = 0; i < 50 && model_batches == 0; ++i) EXPECT_TRUE(same(index.search(first_rows(items, 1000)), expected));
+  EXPECT_THAT(index.explain(first_rows(items, 1000)).devices, ElementsAre("cpu"));
+  EXPECT_EQ(model_batches, 1);
+  model_is_full = false;
+  std::swap(backend_kinds().front(), backend_kinds().back());
+}
+
+TEST(Driver, NamesTheDevicesThereAre) {
+  const Matrix items{{1, 2}};
   EXPECT_THAT(refusal([&] { Index(items.view(), {.device = "cuda:99"}); }),
               HasSubstr("no device 'cuda:99': choose from auto, cpu"));
 }

@@ -15,6 +15,7 @@ class Model final : public Backend {
   explicit Model(Measure measure)
       : measure_(measure), layout_(measure.columns), length_(point_length(measure.columns)) {}
 
+  void require_usable() const override {}
   void acquire() override {}
   std::size_t free_bytes() override { return std::size_t{1} << 30; }
 
@@ -34,6 +35,7 @@ class Model final : public Backend {
   }
 
   BatchMemory reserve(std::size_t index, const BatchShape& shape) override {
+    ++model_batches;
     if (model_is_full) throw DeviceError("the model is out of memory");
     Slot& slot = slots_.at(index);
     slot.shape = shape;
@@ -58,7 +60,8 @@ class Model final : public Backend {
     const bool streamed = !measure_.floats && rows.begin / kStripRows * layout_.words() >= resident_words_;
     const std::size_t words = resident_words_ + points_.size() + lengths_.size() +
                               (streamed ? ceil_div(rows.size(), kStripRows) * layout_.words() : 0);
-    const std::size_t bytes = 4 * words + slot_->shape.queries * slot_->shape.capacity * sizeof(DeviceCandidate);
+    const std::size_t bytes =
+        4 * words + slot_->strips.bytes() + slot_->shape.queries * slot_->shape.capacity * sizeof(DeviceCandidate);
     model_peak_bytes = std::max<std::size_t>(model_peak_bytes, bytes);
   }
 

@@ -12,6 +12,8 @@ BackendKind model_kind();
 
 /// The most memory that any model has held.
 inline std::atomic<std::size_t> model_peak_bytes = 0;
+/// How many batches models have been asked to make room for.
+inline std::atomic<std::size_t> model_batches = 0;
 /// While this is set, making room for a batch fails.
 inline std::atomic<bool> model_is_full = false;
 /// Added to every guessed level, to make guesses fail.

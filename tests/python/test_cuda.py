@@ -29,6 +29,11 @@ def test_reads_tensors_on_the_card_in_any_layout(torch, device):
         assert_same(nw.knn(tensor, tensor[3], device=device), nw.knn(host, host[3], device="cpu"))
 
 
+def test_takes_ids_from_the_card(torch):
+    index = nw.Index(ITEMS, device="cuda")
+    assert_same(index.like(torch.tensor([3, 5]).cuda()), index.like([3, 5]))
+
+
 def test_waits_for_pytorchs_current_stream(torch):
     index = nw.Index(ITEMS, device="cuda")
     values = torch.from_numpy(ITEMS[:100]).cuda()
@@ -80,3 +85,20 @@ def test_auto_moves_to_the_card_once_that_pays():
     index = nw.Index(items, threads=1)
     assert index.explain(items[0]).devices == ["cpu"]
     assert any(index.explain(items[:2000]).devices == ["cuda:0"] for _ in range(10))
+
+
+def test_a_forked_child_of_a_streaming_index_falls_back_to_the_cpu(run_python):
+    script = """
+    import os, warnings
+    import numpy as np
+    import nearwise as nw
+    warnings.simplefilter("ignore", DeprecationWarning)  # Python warns of any fork beside threads.
+    items = np.random.default_rng(2).integers(0, 256, (1_000_000, 64), dtype=np.uint8)
+    index = nw.Index(items, threads=1, device_memory=2**26)
+    assert any(index.explain(items[:2000]).devices == ["cuda:0"] for _ in range(20))
+    if os.fork() == 0:
+        print(index.explain(items[:500]).devices, index.search(items[-1], 1)[1], flush=True)
+        os._exit(0)
+    print(os.wait()[1])
+    """
+    assert run_python(script) == "['cpu'] [999999]\n0\n"

@@ -2,9 +2,11 @@
 
 #include <array>
 #include <cstdlib>
+#include <optional>
 
 #include "dense/cuda/kernels.hpp"
 #include "devices/cuda.hpp"
+#include "nearwise/errors.hpp"
 
 namespace nearwise::cuda {
 namespace {
@@ -21,18 +23,24 @@ class CudaBackend final : public Backend {
     check(cudaDeviceGetAttribute(&card_.processors, cudaDevAttrMultiProcessorCount, number));
     check(major < 8 ? cudaErrorNoKernelImageForDevice : cudaSuccess);
     // NOLINTNEXTLINE(concurrency-mt-unsafe): lets tests on Hopper cover the kernels of other cards
-    card_.has_wgmma = major == 9 && std::getenv("NEARWISE_NO_WGMMA") == nullptr;
+    card_.has_wgmma = wgmma_is_loaded() && std::getenv("NEARWISE_NO_WGMMA") == nullptr;
     check(cudaStreamCreateWithFlags(&card_.stream, cudaStreamNonBlocking));
     for (Slot& slot : slots_) check(cudaEventCreateWithFlags(&slot.delivered, cudaEventDisableTiming));
   }
 
   ~CudaBackend() override {
-    if (inherited()) return;
+    try {
+      while_destroyed_.emplace(number_);
+    } catch (const DeviceError&) {
+      return;  // In a forked child, or as the process ends, there is nothing left to free.
+    }
     cudaStreamSynchronize(card_.stream);
     if (pinned_ != nullptr) cudaHostUnregister(pinned_);
     for (const Slot& slot : slots_) cudaEventDestroy(slot.delivered);
     cudaStreamDestroy(card_.stream);
   }
+
+  void require_usable() const override { cuda::require_usable(); }
 
   void acquire() override {
     const OnCard current(number_);
@@ -159,6 +167,7 @@ class CudaBackend final : public Backend {
   }
 
   bool delivered(std::size_t slot) override {
+    const OnCard current(number_);
     const cudaError_t status = cudaEventQuery(slots_[slot].delivered);
     if (status == cudaErrorNotReady) return false;
     check(status);
@@ -183,6 +192,7 @@ class CudaBackend final : public Backend {
     if (count > 0) check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyHostToDevice, card_.stream));
   }
 
+  std::optional<OnCard> while_destroyed_;  // First, so that it outlasts the memory below.
   int number_;
   StripLayout layout_;
   Card card_;

@@ -55,6 +55,8 @@ void launch_sharpen(const Card& card, const Batch& batch, const Segment& segment
 
 /// Each warp takes a strip for up to `width` queries: 8, 32 or 64. With 8 it runs at the speed of memory.
 void launch_mma_scan(const Card& card, const Batch& batch, const Segment& segment, const Stage& stage, int width);
+/// Whether the current card runs the code that was compiled for Hopper, and not PTX for all cards.
+bool wgmma_is_loaded();
 /// Returns false, and launches nothing, if the rows are too wide for it.
 bool launch_wgmma_scan(const Card& card, const Batch& batch, const Segment& segment, const Stage& stage);
 void launch_float_scan(const Card& card, const Batch& batch, const Segment& segment, const Stage& stage);

@@ -272,6 +272,8 @@ __global__ void __launch_bounds__(T::kGroups* kGroupThreads, 1)
   const std::uint32_t tiles = min(shares.tiles, (batch.queries - queries.first + T::kQueries - 1) / T::kQueries);
   GroupScan<T>(segment, stage, queries, hits).run(group, groups, tiles, shares.chunks);
   hits.flush();
+#else
+  __trap();
 #endif
 }
 
@@ -298,6 +300,12 @@ bool launch_first_that_fits(const Card& card, const Batch& batch, const Segment&
 }
 
 }  // namespace
+
+bool wgmma_is_loaded() {
+  cudaFuncAttributes attributes{};
+  return cudaFuncGetAttributes(&attributes, wgmma_scan<Tiling<true, 4, 1, 4>>) == cudaSuccess &&
+         attributes.ptxVersion == 90;
+}
 
 bool launch_wgmma_scan(const Card& card, const Batch& batch, const Segment& segment, const Stage& stage) {
   return launch_first_that_fits<Tiling<true, 2, 1, 4>, Tiling<true, 4, 1, 4>, Tiling<true, 7, 1, 3>,

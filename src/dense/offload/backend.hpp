@@ -47,6 +47,8 @@ class Backend {
   Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
 
+  /// Throws if this process may not use the device. Any thread may call it, out of turn.
+  virtual void require_usable() const = 0;
   /// Comes before the other calls whenever a thread takes its turn. Waits for the steps that the last one left queued.
   virtual void acquire() = 0;
   [[nodiscard]] virtual std::size_t free_bytes() = 0;

@@ -220,9 +220,10 @@ class Waves {
 }  // namespace
 
 std::size_t most_queries(const Pass& pass, const MemoryPlan& plan, std::size_t columns) noexcept {
-  // Beside its list: codes, a point, a bound, a gate and two counts, with a tile's padding.
+  // Beside its list, a query has codes, a point, a bound, a gate and two counts; and the last strip of them is padded.
   const std::size_t own_bytes = 5 * round_up(columns, 32) + 64;
-  return plan.batch_bytes / (pass.capacity * sizeof(DeviceCandidate) + own_bytes);
+  const std::size_t padding = kStripRows * (round_up(columns, 32) + 32);
+  return (plan.batch_bytes - padding) / (pass.capacity * sizeof(DeviceCandidate) + own_bytes);
 }
 
 PassResult run_pass(Search& search, const Codes& codes, Backend& backend, const MemoryPlan& plan, const Pass& pass,

@@ -1,5 +1,6 @@
 // Decides whether searches of some items run on a device, and keeps what is on it.
 #pragma once
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -17,26 +18,25 @@ class Placement {
   /// Whether the user named a device other than the CPU. Then its failures are errors; otherwise the CPU takes over.
   [[nodiscard]] bool named() const noexcept { return named_.has_value(); }
 
-  /// Puts the items on the named device.
+  /// Puts the items on the named device, if there is one.
   void prepare(const Rows& items, const Codes& codes, Work& work);
 
-  /// The device for this search, or null. `codes` is null if the items have none yet.
-  Offload* choose(Search& search, const Shape& shape, const Codes* codes);
+  /// The device for this search, or null. `codes` is null if the items have none.
+  std::shared_ptr<Offload> choose(Search& search, const Shape& shape, const Codes* codes);
 
-  /// Stops choosing the device, which has failed.
+  /// Stops choosing the device, which has failed, and frees what is on it once no search is using that.
   void abandon();
 
  private:
-  void open(DeviceChoice device, Search& search, const Codes* codes);
+  std::shared_ptr<Offload> choose_if_it_pays(Search& search, const Shape& shape, const Codes* codes);
 
   std::optional<DeviceChoice> named_;
   std::size_t budget_;
   std::atomic<bool> possible_;
-  std::mutex opening_;
+  /// Guards what follows, if the device is not named. It is never waited for: a forked child may inherit it locked.
+  std::mutex choosing_;
   double could_have_saved_ = 0;
-  std::optional<Codes> own_codes_;
-  std::unique_ptr<Offload> owned_;
-  std::atomic<Offload*> offload_ = nullptr;
+  std::shared_ptr<Offload> offload_;
 };
 
 }  // namespace nearwise
