@@ -19,9 +19,10 @@ add_dependencies(nearwise_dense_tests nearwise)
 
 # The program skips itself on an instruction set that this machine lacks.
 foreach(set IN ITEMS avx512-vnni avx512 avx2 sse4 neon scalar)
-  add_test(NAME dense.${set} COMMAND nearwise_dense_tests --gtest_brief=1 --gtest_filter=-*.Large*)
+  add_test(NAME dense.${set} COMMAND nearwise_dense_tests --gtest_brief=1 --gtest_filter=-*.Large*:*model0*:Driver.*)
   set_tests_properties(dense.${set} PROPERTIES ENVIRONMENT NEARWISE_ISA=${set} SKIP_RETURN_CODE 77)
 endforeach()
+add_test(NAME dense.driver COMMAND nearwise_dense_tests --gtest_brief=1 --gtest_filter=*model0*:Driver.*:-*.Large*)
 if(NOT NEARWISE_SANITIZE)
   add_test(NAME dense.large COMMAND nearwise_dense_tests --gtest_brief=1 --gtest_filter=*.Large*:-*model*)
 endif()

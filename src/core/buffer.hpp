@@ -48,6 +48,7 @@ class Buffer {
 
   [[nodiscard]] T* data() const noexcept { return data_; }
   [[nodiscard]] std::size_t bytes() const noexcept { return size_ * sizeof(T); }
+  // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn): it supposes rows of no columns, which are refused
   T& operator[](std::size_t index) const noexcept { return data_[index]; }
 
  private:

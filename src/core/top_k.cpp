@@ -31,10 +31,10 @@ class Ranking {  // NOLINT(cppcoreguidelines-pro-type-member-init): the arrays a
   }
 
  private:
-  std::size_t size_ = 0;
   alignas(64) double keys_[kMost + kSelectPadding];
   std::int64_t rows_[kMost + 1];
   std::int64_t ranks_[kMost + kSelectPadding];
+  std::size_t size_ = 0;
 };
 
 }  // namespace

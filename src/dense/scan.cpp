@@ -124,7 +124,7 @@ class Driver {
     }
     if (split_.shards > 1) give_own_heaps(job);
     if (!job.scanner) job.scanner = plan_.make_scanner();
-    job.scanner->start(job.seekers);
+    job.scanner->start(job.seekers, split_.shards);
     return true;
   }
 

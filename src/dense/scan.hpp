@@ -17,7 +17,8 @@ class Scanner {
   Scanner& operator=(const Scanner&) = delete;
   virtual ~Scanner() = default;
 
-  virtual void start(std::span<Seeker> group) = 0;
+  /// `shards` scanners, this among them, share the rows for the group.
+  virtual void start(std::span<Seeker> group, std::size_t shards) = 0;
   virtual void scan(Range block) = 0;
   /// Afterwards each seeker holds its exact best of the scanned rows, unless it gave up.
   virtual void finish() = 0;

@@ -40,7 +40,8 @@ Screen::Screen(Search& search, std::size_t rows, std::size_t refining_cost)
   chosen_.grow(most);
 }
 
-void Screen::start(std::span<Seeker> group) {
+void Screen::start(std::span<Seeker> group, std::size_t shards) {
+  share_ = rows_ / shards;
   group_ = group;
   lists_.resize(group.size());
   active_ = group.size();
@@ -152,7 +153,7 @@ void Screen::refine(std::size_t seeker, std::span<const RowNumber> rows) {
   // Giving up means starting again, so it waits until a fiftieth of the rows is wasted, by when a cold floor is warm.
   Shortlist& list = lists_[seeker];
   list.in_vain += rows.size() - std::min(rows.size(), 2 * search_.result.k + 16);
-  if (list.in_vain > seen_ / refining_cost_ && list.in_vain > rows_ / 50) {
+  if (list.in_vain > seen_ / refining_cost_ && list.in_vain > share_ / 50) {
     give_up(seeker);
     return;
   }

@@ -18,7 +18,7 @@ class Screen : public Scanner {
   /// The most memory that one query's shortlist takes.
   static std::size_t bytes_per_query(const Search& search) noexcept;
 
-  void start(std::span<Seeker> group) final;
+  void start(std::span<Seeker> group, std::size_t shards) final;
   void scan(Range block) final;
   void finish() final;
 
@@ -61,6 +61,7 @@ class Screen : public Scanner {
   Scorer scorer_;
   std::span<Seeker> group_;
   std::vector<Shortlist> lists_;
+  std::size_t share_ = 0;  // The rows that this shard can expect.
   std::size_t active_ = 0;
   std::size_t seen_ = 0;
   std::size_t refined_ = 0;

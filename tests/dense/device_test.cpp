@@ -121,9 +121,10 @@ TEST_P(OnDevice, LeavesZeroQueriesToTheCpuAtOnce) {
 TEST_P(OnDevice, GivesOverflowingListsMoreRoom) {
   Random random(4);
   Table values = gaussian(random, 40'000, 16);
-  for (std::size_t row = 0; row < values.size(); row += 20) values[row] = values[0];
+  for (std::size_t row = 0; row < values.size(); row += 80) values[row] = values[0];
   const Matrix items(values, Type::float32);
-  EXPECT_EQ(expect_served(options(Metric::euclidean), items.view(), first_rows(items, 12), 3).route, Route::codes);
+  const Matrix queries(Table(12, values[0]), Type::float32);
+  EXPECT_EQ(expect_served(options(Metric::euclidean), items.view(), queries.view(), 3).route, Route::codes);
 }
 
 TEST_P(OnDevice, MovesOnToFloatsAndThenToTheCpu) {

@@ -19,7 +19,7 @@ class DirectScanner final : public Scanner {
  public:
   explicit DirectScanner(Search& search) : search_(search), items_(search.scoring.items), scoring_(search.scoring) {}
 
-  void start(std::span<Seeker> group) override {
+  void start(std::span<Seeker> group, std::size_t /*shards*/) override {
     keys_.grow(std::min(group.size(), Scorer::kMostQueries) * Scorer::kMostRows);
     open_.clear();
     open_.reserve(group.size());

@@ -68,10 +68,9 @@ class FloatScreen final : public Screen {
 
   MatrixView floats_of(Range block) {
     const Rows items = gatherer_.gather(items_, block);
-    MatrixView rows = items;
-    rows.data = items.row(block.begin);
-    rows.rows = block.size();
-    if (items.holds<float>() && !unit_rows_) return rows;
+    if (items.holds<float>() && !unit_rows_) {
+      return {items.row(block.begin), items.type, block.size(), items.columns, items.row_stride, items.column_stride};
+    }
 
     const std::size_t length = items.padded_columns();
     converted_.grow(block.size() * length);

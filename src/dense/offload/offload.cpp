@@ -141,8 +141,9 @@ std::optional<Unanswered> Offload::search(Search& search, Route route, std::span
     if (!has_points_) return std::nullopt;
   }
 
-  // Past an eighth of the rows, the next route is quicker than refining them.
-  const std::size_t most_capacity = std::max(pass.capacity, items_.rows / 8);
+  // Past this, the next route is quicker than refining on the host: far sooner if that route is the device's too.
+  const bool floats_follow = !pass.floats && point_bytes() <= plan_.spare_bytes;
+  const std::size_t most_capacity = std::max(pass.capacity, items_.rows / (floats_follow ? 64 : 8));
   Unanswered left;
   for (QueryList open(queries.begin(), queries.end()); !open.empty(); pass.daring = false) {
     search.work.expect(open.size() * items_.rows);

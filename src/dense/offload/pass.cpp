@@ -107,7 +107,9 @@ class Waves {
         const QueryTerms& terms = wave.terms[place];
         const bool unbounded = terms.wild() || seekers[i].ties_with_all(frame_.metric, length);
         QueryBound& bound = wave.memory.bounds[place];
-        bound = {terms, 0, unbounded ? std::nan("") : level_of(frame_, terms, seekers[i].best.floor())};
+        bound = {{terms.offset, terms.scales},
+                 0,
+                 unbounded ? std::nan("") : level_of(frame_, terms, seekers[i].best.floor())};
         if (wave.memory.points == nullptr) continue;
         bound.length = length_above(&points[i * length], length);
         std::copy_n(&points[i * length], point_length(items_.columns),
