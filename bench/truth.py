@@ -8,12 +8,13 @@ from bench.timing import ROUNDS
 
 QUERIES_PER_ROUND = 3
 TOLERANCE = 1e-12  # Orders of summation differ.
+COSINE_ROUNDING = 1e-15  # A cosine near zero comes from terms that cancel, and keeps their absolute error.
 
 
 class Truth:
     def __init__(self, items: Array, batches: list[Array], metric: str, *, join: bool = False) -> None:
         self._rows = np.unique(np.linspace(0, len(batches[0]) - 1, QUERIES_PER_ROUND).astype(int))
-        self._sign = 1 if metric == "euclidean" else -1
+        self._sign, self._rounding = (1, 0.0) if metric == "euclidean" else (-1, COSINE_ROUNDING)
         queries = self._sample(batches).astype(np.float64)
         self._costs = np.hstack([self._sign * _scores(queries, chunk, metric) for chunk in chunks(items)])
         if join:
@@ -31,7 +32,8 @@ class Truth:
         distinct = all(len(set(ids)) == k for ids in self._sample([ids for _, ids in answers]))
         best = self._best(k)
         return distinct and all(
-            np.allclose(costs, best, rtol=TOLERANCE, atol=0) for costs in (self._found(answers), self._sign * scores)
+            np.allclose(costs, best, rtol=TOLERANCE, atol=self._rounding)
+            for costs in (self._found(answers), self._sign * scores)
         )
 
     def _sample(self, rounds: list[Array]) -> Array:
