@@ -15,6 +15,10 @@ clang-format --dry-run --Werror "${sources[@]}"
 ruff format --check
 ruff check
 mypy
+# Without nvcc, the files that call CUDA are not built and have no headers to be checked against.
+if ! grep -q '\.cu"' "$1/compile_commands.json"; then
+  mapfile -t sources < <(printf '%s\n' "${sources[@]}" | grep -v '^src/.*/cuda[./]')
+fi
 # The build's flags are GCC's, and Clang does not know them all.
 printf '%s\n' "${sources[@]}" | grep '\.cpp$' | xargs -P "$(nproc)" -n 1 clang-tidy -p "$1" --quiet \
   --header-filter="^$PWD/(bench|cli|include|python|src|tests)/" \
