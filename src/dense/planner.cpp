@@ -1,4 +1,4 @@
-// The constants are nanoseconds, fitted on a Zen 5 core. Only their ratios matter, and those vary little elsewhere.
+// The constants are nanoseconds, fitted on a Zen 5 core. Among the CPU's routes only their ratios matter.
 #include "dense/planner.hpp"
 
 #include <algorithm>
